@@ -1,0 +1,1 @@
+//! Serving TLS for caplv's webhook.

@@ -1,0 +1,1 @@
+//! What a caplv guest reads at boot.

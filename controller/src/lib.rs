@@ -1,0 +1,1 @@
+//! caplv's reconcilers.

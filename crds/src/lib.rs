@@ -1,0 +1,1 @@
+//! API types, defaults and validation rules of caplv.

@@ -1,0 +1,1 @@
+//! caplv's admission webhook and validation service.
