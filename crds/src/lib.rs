@@ -1,1 +1,38 @@
-//! API types, defaults and validation rules of caplv.
+//! API types, defaults and validation rules of caplv. Nothing here does I/O.
+//!
+//! Each kind has a folder, and each group of fields a file in it with four things: the API type
+//! (`RootDiskSpec`), its parsed type (`RootDisk`), its rules (`parse`) and its `defaults`.
+//! A new group joins its kind's spec, `check` and `defaults` in that folder's `mod.rs`.
+
+#![allow(clippy::duplicated_attributes, reason = "it takes two printer columns for duplicates")]
+
+pub mod claims;
+pub mod cluster;
+pub mod defaults;
+pub mod finding;
+pub mod host;
+pub mod keys;
+pub mod kind;
+pub mod lookup;
+pub mod machine;
+pub mod manifests;
+pub mod names;
+pub mod reference;
+pub mod shape;
+mod update;
+pub mod value;
+mod wording;
+
+pub use claims::{Claims, Holder};
+pub use cluster::{LibvirtCluster, LibvirtClusterSpec, LibvirtClusterStatus, ValidCluster};
+pub use finding::{Cause, Finding, Findings, Severity};
+pub use host::{LibvirtHost, LibvirtHostSpec, LibvirtHostStatus, ValidHost};
+pub use kind::{Kind, review};
+pub use lookup::{Lookup, ObjectKey};
+pub use machine::{LibvirtMachine, LibvirtMachineSpec, LibvirtMachineStatus, ValidMachine};
+pub use value::{Fingerprint, HostUri, MacAddress, Mode, SshAddress, TmpfsSize};
+
+/// For `skip_serializing_if`, on fields where the zero value means the same as absence.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,820 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+    clusterctl.cluster.x-k8s.io: ""
+  name: libvirthosts.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: LibvirtHost
+    plural: libvirthosts
+    singular: libvirthost
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.uri
+      name: URI
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.capacity.availableVCPUs
+      name: vCPUs
+      type: integer
+    - jsonPath: .status.capacity.availableMemoryMB
+      name: MemoryMB
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A machine that runs libvirt and is reached over SSH.
+        properties:
+          spec:
+            description: How to reach the host, and what of it VMs may use.
+            properties:
+              firmwarePath:
+                description: "Absolute path of the UEFI firmware on the host. Unset: libvirt picks."
+                type: string
+              healthCheckIntervalSeconds:
+                description: Seconds between health checks. Default 300, at least 30.
+                format: int64
+                type: integer
+              hostKeyFingerprint:
+                description: >-
+                  The host key's fingerprint, "SHA256:..." as ssh-keygen -l prints it. Until it
+                  is set, the controller does not log in, and the Ready condition lists the
+                  fingerprints on offer.
+                type: string
+              jumpHost:
+                description: An SSH server through which the host is reached.
+                properties:
+                  address:
+                    description: The jump host, as [user@]host[:port]. The user defaults to root.
+                    type: string
+                  hostKeyFingerprint:
+                    description: The jump host's key fingerprint, "SHA256:..." as ssh-keygen -l prints it.
+                    type: string
+                  secretRef:
+                    description: "The Secret with the key for the jump host. Default: the host's own secretRef."
+                    properties:
+                      name:
+                        description: Name of the Secret.
+                        type: string
+                      namespace:
+                        description: May only be this object's own namespace, which is the default.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - address
+                - hostKeyFingerprint
+                type: object
+              nvramTemplatePath:
+                description: "Absolute path of the template for UEFI variables on the host. Unset: libvirt picks."
+                type: string
+              reservedResources:
+                description: What is kept for the host's own work.
+                properties:
+                  memoryMB:
+                    description: Memory kept for the host, in MiB. Default 4096; 0 keeps none.
+                    format: int64
+                    type: integer
+                  vcpus:
+                    description: CPUs kept for the host. Default 2; 0 keeps none.
+                    format: int64
+                    type: integer
+                type: object
+              secretRef:
+                description: >-
+                  The Secret with the account's key in ssh-privatekey, and optionally
+                  ssh-certificate.
+                properties:
+                  name:
+                    description: Name of the Secret.
+                    type: string
+                  namespace:
+                    description: May only be this object's own namespace, which is the default.
+                    type: string
+                required:
+                - name
+                type: object
+              uri:
+                description: >-
+                  The host's libvirt URI, as qemu+ssh://[user@]host[:port][/system|/session]. The
+                  user defaults to root and the path to /system. While machines are placed here,
+                  only host and port may change.
+                type: string
+              virtualization:
+                description: "kvm (default): the host is not ready without KVM. auto: KVM if the host has it, else emulation. emulated: never KVM."
+                enum:
+                - kvm
+                - auto
+                - emulated
+                type: string
+            required:
+            - secretRef
+            - uri
+            type: object
+          status:
+            description: What the controller last saw of the host.
+            properties:
+              capacity:
+                description: The host's CPUs and memory.
+                properties:
+                  allocatedMemoryMB:
+                    default: 0
+                    description: Memory charged to the machines placed here, in MiB.
+                    format: int64
+                    type: integer
+                  allocatedVCPUs:
+                    default: 0
+                    description: CPUs charged to the machines placed here.
+                    format: int64
+                    type: integer
+                  availableMemoryMB:
+                    default: 0
+                    description: Memory after the reserve, in MiB.
+                    format: int64
+                    type: integer
+                  availableVCPUs:
+                    default: 0
+                    description: CPUs after the reserve.
+                    format: int64
+                    type: integer
+                  totalMemoryMB:
+                    default: 0
+                    description: All the host's memory, in MiB.
+                    format: int64
+                    type: integer
+                  totalVCPUs:
+                    default: 0
+                    description: All the host's CPUs.
+                    format: int64
+                    type: integer
+                type: object
+              conditions:
+                description: Ready and Reachable.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              inventory:
+                description: >-
+                  The host's storage pools and libvirt networks, which admission checks machines
+                  against.
+                properties:
+                  live:
+                    default: false
+                    description: Whether the controller is connected and keeps these lists current.
+                    type: boolean
+                  networks:
+                    description: libvirt networks. Bridges are not listed.
+                    items:
+                      properties:
+                        active:
+                          default: false
+                          description: Whether the network is started.
+                          type: boolean
+                        name:
+                          default: ""
+                          description: The network's name.
+                          type: string
+                      type: object
+                    type: array
+                  pools:
+                    description: Storage pools.
+                    items:
+                      properties:
+                        active:
+                          default: false
+                          description: Whether the pool is started.
+                          type: boolean
+                        name:
+                          default: ""
+                          description: The pool's name.
+                          type: string
+                        type:
+                          default: ""
+                          description: libvirt's pool type, such as dir or logical.
+                          type: string
+                      type: object
+                    type: array
+                type: object
+              lastChecked:
+                description: When the host was last checked.
+                format: date-time
+                type: string
+              ready:
+                default: false
+                description: Whether the host can run machines.
+                type: boolean
+              virtualization:
+                description: "How VMs run here: kvm or emulated."
+                enum:
+                - kvm
+                - auto
+                - emulated
+                type: string
+            type: object
+        required:
+        - spec
+        title: LibvirtHost
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+    clusterctl.cluster.x-k8s.io: ""
+  name: libvirtclusters.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: LibvirtCluster
+    plural: libvirtclusters
+    singular: libvirtcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.controlPlaneEndpoint.host
+      name: Endpoint
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The infrastructure of a Cluster whose machines run on libvirt hosts.
+        properties:
+          spec:
+            description: What the cluster's machines share.
+            properties:
+              controlPlaneEndpoint:
+                description: >-
+                  Where the cluster's API server answers. The cluster is provisioned once this is
+                  set, and it cannot change afterwards.
+                properties:
+                  host:
+                    description: DNS name or IP address, with no scheme, port or brackets.
+                    type: string
+                  port:
+                    description: TCP port, usually 6443.
+                    format: int64
+                    type: integer
+                type: object
+            type: object
+          status:
+            description: What the controller last saw of the cluster.
+            properties:
+              conditions:
+                description: Ready, Paused and ControlPlaneReachable.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              initialization:
+                description: What Cluster API waits for.
+                properties:
+                  provisioned:
+                    default: false
+                    description: True from the moment that the infrastructure was first ready.
+                    type: boolean
+                type: object
+              ready:
+                default: false
+                description: Whether machines can be created.
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: LibvirtCluster
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+    clusterctl.cluster.x-k8s.io: ""
+  name: libvirtmachines.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: LibvirtMachine
+    plural: libvirtmachines
+    singular: libvirtmachine
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .spec.hostRef.name
+      name: Host
+      type: string
+    - jsonPath: .status.domainState
+      name: State
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.addresses[?(@.type=="InternalIP")].address
+      name: Address
+      type: string
+    - jsonPath: .spec.providerID
+      name: ProviderID
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "A VM on a LibvirtHost: the infrastructure of one Machine."
+        properties:
+          spec:
+            description: The VM. Most of it is fixed after creation; each field that may change says so.
+            properties:
+              additionalDisks:
+                description: Further disks, which start empty.
+                items:
+                  properties:
+                    bus:
+                      description: virtio (default), scsi or sata.
+                      enum:
+                      - virtio
+                      - scsi
+                      - sata
+                      type: string
+                    deletePolicy:
+                      description: >-
+                        Delete (default) removes the disk with its machine; Retain leaves it on the
+                        host.
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    name:
+                      description: A name that no other disk of this machine has.
+                      type: string
+                    size:
+                      description: The disk's size, such as 100Gi.
+                      x-kubernetes-int-or-string: true
+                    storagePool:
+                      description: The host's storage pool for the disk.
+                      type: string
+                  required:
+                  - name
+                  - size
+                  - storagePool
+                  type: object
+                maxItems: 64
+                type: array
+              allocation:
+                description: What the machine is charged to its host. Set once, by the controller.
+                properties:
+                  ephemeralMB:
+                    description: "Memory for the VM's tmpfs, in MiB: the lesser of its cap and what its disk can grow to."
+                    format: int64
+                    type: integer
+                  memoryMB:
+                    description: The VM's memory, in MiB.
+                    format: int64
+                    type: integer
+                  vcpus:
+                    description: The VM's CPUs.
+                    format: int64
+                    type: integer
+                required:
+                - memoryMB
+                - vcpus
+                type: object
+              bootstrapFormat:
+                description: "How the guest reads its bootstrap data. Unset: the bootstrap Secret's format, else ignition if the data is an Ignition config, else cloud-init."
+                enum:
+                - ignition
+                - cloud-init
+                type: string
+              domain:
+                description: The VM's CPUs, memory and firmware.
+                properties:
+                  firmware:
+                    description: uefi (default) or bios.
+                    enum:
+                    - uefi
+                    - bios
+                    type: string
+                  machine:
+                    description: QEMU's machine type. Default q35.
+                    type: string
+                  memoryMB:
+                    description: "Memory in MiB. 0 or unset: all that the host has free."
+                    format: int64
+                    type: integer
+                  secureBoot:
+                    description: Boot only signed code. Needs uefi.
+                    type: boolean
+                  tpm:
+                    description: >-
+                      Give the VM a TPM 2.0, whose state lasts until the machine is deleted. Needs
+                      uefi.
+                    type: boolean
+                  uuid:
+                    description: >-
+                      The domain's UUID, which marks the VM as this machine's. Set once, by the
+                      controller.
+                    type: string
+                  vcpus:
+                    description: "Number of CPUs. 0 or unset: all that the host has free."
+                    format: int64
+                    type: integer
+                type: object
+              hostRef:
+                description: The host that runs the VM.
+                properties:
+                  name:
+                    description: Name of a LibvirtHost in this namespace.
+                    type: string
+                required:
+                - name
+                type: object
+              network:
+                description: The VM's first NIC.
+                properties:
+                  addresses:
+                    description: Static addresses with their prefix lengths, such as 192.0.2.10/24.
+                    items:
+                      type: string
+                    maxItems: 64
+                    type: array
+                  dns:
+                    description: The guest's resolver.
+                    properties:
+                      nameservers:
+                        description: IP addresses of name servers.
+                        items:
+                          type: string
+                        maxItems: 16
+                        type: array
+                      searchDomains:
+                        description: Domains in which short names are looked up.
+                        items:
+                          type: string
+                        maxItems: 32
+                        type: array
+                    type: object
+                  gateway:
+                    description: "The default gateway. Unset: no default route."
+                    type: string
+                  macAddress:
+                    description: "The NIC's MAC address. Unset: derived from domain.uuid."
+                    type: string
+                  model:
+                    description: The card that QEMU emulates. Default virtio.
+                    type: string
+                  name:
+                    description: The name of the bridge or of the libvirt network.
+                    type: string
+                  type:
+                    description: "\"bridge\" for a Linux bridge of the host, or \"network\" for a libvirt network. A session-mode host has bridges only."
+                    enum:
+                    - bridge
+                    - network
+                    type: string
+                required:
+                - name
+                - type
+                type: object
+              providerID:
+                description: >-
+                  libvirt:///<domain.uuid>. Set once, by the controller, after the VM's first
+                  start.
+                maxLength: 512
+                type: string
+              restartPolicy:
+                description: >-
+                  OnFailure (default) restarts the VM after a crash or a host reboot, but not
+                  after someone stopped it. Always and Never do as they say. May change.
+                enum:
+                - OnFailure
+                - Always
+                - Never
+                type: string
+              rootDisk:
+                description: The disk that the VM boots from, made from a base image.
+                properties:
+                  baseImage:
+                    description: The name of the volume that the disk starts from.
+                    type: string
+                  baseImagePool:
+                    description: "The pool that holds baseImage. Default: storagePool."
+                    type: string
+                  bus:
+                    description: virtio (default), scsi or sata.
+                    enum:
+                    - virtio
+                    - scsi
+                    - sata
+                    type: string
+                  cloneStrategy:
+                    description: >-
+                      copy-on-write (default) makes an overlay on the base image; full-clone copies
+                      it.
+                    enum:
+                    - copy-on-write
+                    - full-clone
+                    type: string
+                  ephemeralPool:
+                    description: >-
+                      Keep the disk and the bootstrap data in the host's memory, in a tmpfs of their
+                      own.
+                    type: boolean
+                  ephemeralPoolSize:
+                    description: "The cap on that tmpfs: 1% to 100% of the host's memory, or a whole number with an optional K, M, G or T. Unset: 50%."
+                    type: string
+                  size:
+                    description: The disk's size, such as 40Gi. At least the base image's virtual size.
+                    x-kubernetes-int-or-string: true
+                  storagePool:
+                    description: >-
+                      The host's storage pool for the disk. With ephemeralPool, only the default of
+                      baseImagePool.
+                    type: string
+                required:
+                - baseImage
+                - size
+                - storagePool
+                type: object
+              shutdownGraceSeconds:
+                description: >-
+                  On deletion, how long the guest has to shut down before it is forced off.
+                  Default 30; 0 forces it at once. May change.
+                format: int64
+                type: integer
+            required:
+            - network
+            - rootDisk
+            type: object
+          status:
+            description: What the controller last saw of the VM.
+            properties:
+              addresses:
+                description: The VM's names and addresses.
+                items:
+                  properties:
+                    address:
+                      description: The name or IP address.
+                      type: string
+                    type:
+                      description: What kind of address this is.
+                      enum:
+                      - Hostname
+                      - InternalIP
+                      - ExternalIP
+                      - InternalDNS
+                      - ExternalDNS
+                      type: string
+                  required:
+                  - address
+                  - type
+                  type: object
+                type: array
+              artifacts:
+                description: What was created on the host.
+                properties:
+                  additionalDiskVolumes:
+                    description: The additional disks' volumes.
+                    items:
+                      type: string
+                    type: array
+                  bootstrapISO:
+                    description: The volume with the NoCloud seed.
+                    type: string
+                  domainName:
+                    description: The name of the libvirt domain.
+                    type: string
+                  ephemeralPoolName:
+                    description: The machine's tmpfs pool.
+                    type: string
+                  ignitionFile:
+                    description: The file with the Ignition config.
+                    type: string
+                  nvramPath:
+                    description: The file with the UEFI variables.
+                    type: string
+                  rootDiskVolume:
+                    description: The root disk's volume.
+                    type: string
+                type: object
+              conditions:
+                description: Ready, and the conditions that lead to it.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              domainState:
+                description: The state of the libvirt domain, such as running or shutoff.
+                type: string
+              domainUUID:
+                description: The UUID of the libvirt domain.
+                type: string
+              failureDomain:
+                description: The failure domain of the VM's host.
+                type: string
+              failureMessage:
+                description: Explains failureReason.
+                type: string
+              failureReason:
+                description: Names a failure that retrying cannot mend. It clears once its cause is gone.
+                type: string
+              initialization:
+                description: What Cluster API waits for.
+                properties:
+                  provisioned:
+                    default: false
+                    description: True from the moment that the infrastructure was first ready.
+                    type: boolean
+                type: object
+              ready:
+                default: false
+                description: Whether the VM is running.
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: LibvirtMachine
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

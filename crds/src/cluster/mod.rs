@@ -1,0 +1,124 @@
+//! LibvirtCluster: what the machines of one Cluster share.
+
+mod endpoint;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::endpoint::*;
+use crate::finding::{At, Findings};
+use crate::lookup::{Lookup, cluster_name_of, name_of, namespace_of};
+use crate::shape::tolerant_serde;
+use crate::update::Fixed;
+use crate::{Kind, ObjectKey};
+
+/// What the cluster's machines share.
+#[derive(Clone, Debug, Default, PartialEq, CustomResource, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "infrastructure.cluster.x-k8s.io",
+    version = "v1alpha1",
+    kind = "LibvirtCluster",
+    doc = "The infrastructure of a Cluster whose machines run on libvirt hosts.",
+    namespaced,
+    category = "cluster-api",
+    status = "LibvirtClusterStatus",
+    derive = "PartialEq",
+    printcolumn(
+        name = "Cluster",
+        type_ = "string",
+        json_path = ".metadata.labels['cluster\\.x-k8s\\.io/cluster-name']"
+    ),
+    printcolumn(
+        name = "Ready",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"Ready\")].status"
+    ),
+    printcolumn(
+        name = "Endpoint",
+        type_ = "string",
+        json_path = ".spec.controlPlaneEndpoint.host"
+    ),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+#[serde(remote = "Self", default, rename_all = "camelCase")]
+#[schemars(!default, !remote)]
+pub struct LibvirtClusterSpec {
+    /// Where the cluster's API server answers. The cluster is provisioned once this is set, and
+    /// it cannot change afterwards.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control_plane_endpoint: Option<EndpointSpec>,
+    /// What could not be read of a stored spec.
+    #[serde(skip)]
+    pub misfits: Findings,
+}
+tolerant_serde!(LibvirtClusterSpec, LibvirtCluster, "spec", misfits);
+
+/// What the controller last saw of the cluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", rename_all = "camelCase")]
+#[schemars(!remote)]
+pub struct LibvirtClusterStatus {
+    /// What Cluster API waits for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub initialization: Option<Initialization>,
+    /// Whether machines can be created.
+    #[serde(default)]
+    pub ready: bool,
+    /// Ready, Paused and ControlPlaneReachable.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+}
+tolerant_serde!(LibvirtClusterStatus, LibvirtCluster, "status");
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Initialization {
+    /// True from the moment that the infrastructure was first ready.
+    #[serde(default)]
+    pub provisioned: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ValidCluster {
+    pub endpoint: Option<Endpoint>,
+}
+
+impl ValidCluster {
+    pub fn parse(cluster: &LibvirtCluster) -> Result<Self, Findings> {
+        Findings::parse(|at| Some(Self::check(cluster, at)))
+    }
+
+    fn check(cluster: &LibvirtCluster, at: At<'_>) -> Self {
+        let spec = &cluster.spec;
+        at.include(&spec.misfits);
+        let at = at.field("spec");
+        let endpoint = spec.control_plane_endpoint.as_ref();
+        Self { endpoint: endpoint.and_then(|it| it.parse(at.field("controlPlaneEndpoint"))) }
+    }
+}
+
+impl LibvirtCluster {
+    /// The Cluster that this belongs to: by its label, or by its own name until it has one.
+    pub fn cluster_key(&self) -> ObjectKey {
+        ObjectKey::new(namespace_of(self), cluster_name_of(self).unwrap_or(name_of(self)))
+    }
+}
+
+const FIXED: Fixed = Fixed {
+    free: &[],
+    advice: "the cluster's machines depend on it; create a new cluster instead",
+};
+
+impl Kind for LibvirtCluster {
+    const SET_ONCE: &[&str] = &["controlPlaneEndpoint"];
+
+    fn check_alone(&self, at: At<'_>) {
+        ValidCluster::check(self, at);
+    }
+
+    fn check_update(&self, old: &Self, _: &dyn Lookup, at: At<'_>) {
+        FIXED.check::<Self>(&old.spec, &self.spec, at);
+    }
+}

@@ -1,0 +1,61 @@
+//! What every kind provides, and the one review that the webhook, `caplv validate` and the
+//! controller all run.
+
+use kube::{CustomResourceExt, Resource};
+use serde::de::DeserializeOwned;
+
+use crate::defaults::Defaults;
+use crate::finding::{At, Findings};
+use crate::lookup::Lookup;
+
+/// Calls `$function::<K>($argument, ...)` for every kind, and gives the results as an array.
+#[macro_export]
+macro_rules! for_each_kind {
+    ($function:ident($($argument:expr),*)) => {
+        [
+            $function::<$crate::LibvirtHost>($($argument),*),
+            $function::<$crate::LibvirtCluster>($($argument),*),
+            $function::<$crate::LibvirtMachine>($($argument),*),
+        ]
+    };
+}
+
+/// The rules of one kind. Each `at` is the object's root.
+pub trait Kind:
+    Resource<DynamicType = ()> + CustomResourceExt + DeserializeOwned + Send + Sync + 'static
+{
+    /// Fields under `spec` that go from unset to set once, and are kept if an update omits them.
+    const SET_ONCE: &[&str] = &[];
+
+    fn defaults(_spec: &mut Defaults<'_>) {}
+
+    /// The rules within the object.
+    fn check_alone(&self, at: At<'_>);
+
+    /// The rules across objects. They pass over values that `check_alone` refuses.
+    fn check_across(&self, _others: &dyn Lookup, _at: At<'_>) {}
+
+    /// The rules for a change from `old`.
+    fn check_update(&self, old: &Self, others: &dyn Lookup, at: At<'_>);
+}
+
+/// Every error and warning for a new object, or for an update from `old`.
+///
+/// An update answers only for what it brings: a finding that `old` draws too is dropped.
+pub fn review<K: Kind>(object: &K, old: Option<&K>, others: &dyn Lookup) -> Findings {
+    let check = |object: &K, at: At<'_>| {
+        object.check_alone(at);
+        object.check_across(others, at);
+    };
+    let ((), mut findings) = Findings::collect(|at| {
+        if let Some(old) = old {
+            object.check_update(old, others, at);
+        }
+        check(object, at);
+    });
+    if let Some(old) = old.filter(|_| !findings.0.is_empty()) {
+        let ((), before) = Findings::collect(|at| check(old, at));
+        findings.0.retain(|finding| !before.0.contains(finding));
+    }
+    findings
+}

@@ -1,0 +1,23 @@
+//! Parsed values. An error is the message that the user reads: the value, the reason, the fix.
+
+mod fingerprint;
+pub mod ip;
+mod mac;
+pub mod name;
+pub mod path;
+mod quantity;
+mod tmpfs;
+mod uri;
+
+pub use fingerprint::Fingerprint;
+pub use mac::MacAddress;
+pub use quantity::Quantity;
+pub use tmpfs::TmpfsSize;
+pub use uri::{HostUri, Mode, SshAddress};
+
+pub const MIB: u64 = 1 << 20;
+
+/// Splits `40Gi` into `40` and `Gi`.
+fn split_number(text: &str) -> (&str, &str) {
+    text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()))
+}
