@@ -1,0 +1,61 @@
+use serde::Deserialize;
+
+use super::Mark;
+
+/// What we read of a defined domain, ours or not.
+#[derive(Clone, Debug, Deserialize)]
+pub struct DomainDescription {
+    pub name: String,
+    #[serde(default)]
+    metadata: Metadata,
+    os: Os,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+struct Metadata {
+    /// The reader drops prefixes, so another program's `mark` may stand beside ours.
+    #[serde(default)]
+    mark: Vec<Mark>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Os {
+    nvram: Option<Nvram>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Nvram {
+    #[serde(rename = "$text")]
+    path: Option<String>,
+}
+
+impl DomainDescription {
+    /// The mark, if it names this machine.
+    pub fn mark_of(&self, namespace: &str, name: &str) -> Option<&Mark> {
+        self.metadata.mark.iter().find(|mark| mark.namespace == namespace && mark.name == name)
+    }
+
+    pub fn nvram_path(&self) -> Option<&str> {
+        self.os.nvram.as_ref()?.path.as_deref()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::xml::{Stop, parse};
+
+    #[test]
+    fn a_stored_mark_is_read_among_other_metadata() {
+        let domain: DomainDescription = parse(
+            r#"<domain><name>vm</name><metadata>
+                 <other:mark xmlns:other="urn:other"><x/></other:mark><other:note xmlns:other="urn:other"/>
+                 <caplv:mark xmlns:caplv="urn:caplv:mark:1" namespace="team" name="worker" stop="crash"/>
+               </metadata><os><nvram template="/t">/nvram/vm.fd</nvram></os></domain>"#,
+        )
+        .unwrap();
+        assert_eq!(domain.mark_of("team", "worker").unwrap().stop, Some(Stop::Crash));
+        assert_eq!(domain.mark_of("other", "worker"), None);
+        assert_eq!(domain.nvram_path(), Some("/nvram/vm.fd"));
+    }
+}

@@ -1,0 +1,129 @@
+//! A domain's disks and network interfaces.
+
+use super::Image;
+use super::element::{Element, element};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bus {
+    Virtio,
+    Scsi,
+    Sata,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DiskRole {
+    Boot,
+    Data,
+    ReadOnly,
+}
+
+/// Named by path with its backing file spelled out: AppArmor denies disks named by pool and volume.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Disk {
+    pub image: Image,
+    pub backing: Option<Image>,
+    pub bus: Bus,
+    pub role: DiskRole,
+    /// Shown to the guest under `/dev/disk/by-id`.
+    pub serial: Option<String>,
+}
+
+/// The disks in order, with the SCSI controller if one needs it. SCSI and SATA share the `sd` names.
+pub(super) fn disks(disks: &[Disk]) -> Vec<Element> {
+    let (mut virtio, mut sd) = (0, 0);
+    let mut elements = Vec::new();
+    for disk in disks {
+        let (prefix, taken) =
+            if disk.bus == Bus::Virtio { ("vd", &mut virtio) } else { ("sd", &mut sd) };
+        elements.push(disk.element(&format!("{prefix}{}", letters(*taken))));
+        *taken += 1;
+    }
+    if disks.iter().any(|disk| disk.bus == Bus::Scsi) {
+        elements.push(
+            element("controller").attribute("type", "scsi").attribute("model", "virtio-scsi"),
+        );
+    }
+    elements
+}
+
+/// a to z, then aa, ab and so on.
+fn letters(index: usize) -> String {
+    let last = char::from(b'a' + (index % 26) as u8);
+    match index / 26 {
+        0 => last.into(),
+        rest => format!("{}{last}", letters(rest - 1)),
+    }
+}
+
+impl Disk {
+    fn element(&self, target: &str) -> Element {
+        let bus = match self.bus {
+            Bus::Virtio => "virtio",
+            Bus::Scsi => "scsi",
+            Bus::Sata => "sata",
+        };
+        let source = |image: &Image| element("source").attribute("file", &image.path);
+        let backing = self.backing.iter().map(|base| {
+            element("backingStore")
+                .attribute("type", "file")
+                .child(base.format.element())
+                .child(source(base))
+        });
+        let driver = element("driver")
+            .attribute("name", "qemu")
+            .attribute("type", self.image.format.name())
+            .optional_attribute("discard", (self.role != DiskRole::ReadOnly).then_some("unmap"));
+        element("disk")
+            .attribute("type", "file")
+            .attribute("device", "disk")
+            .child(driver)
+            .child(source(&self.image))
+            .children(backing)
+            .child(element("target").attribute("dev", target).attribute("bus", bus))
+            .children(self.serial.iter().map(|serial| element("serial").text(serial)))
+            .children(match self.role {
+                DiskRole::Boot => Some(element("boot").attribute("order", 1)),
+                DiskRole::Data => None,
+                DiskRole::ReadOnly => Some(element("readonly")),
+            })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum InterfaceSource {
+    Bridge(String),
+    Network(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Interface {
+    pub source: InterfaceSource,
+    pub mac: String,
+    pub model: String,
+}
+
+impl Interface {
+    pub(super) fn element(&self) -> Element {
+        let (kind, name) = match &self.source {
+            InterfaceSource::Bridge(name) => ("bridge", name),
+            InterfaceSource::Network(name) => ("network", name),
+        };
+        // Without a boot ROM, a guest whose disk does not boot cannot be netbooted by its neighbours.
+        element("interface")
+            .attribute("type", kind)
+            .child(element("source").attribute(kind, name))
+            .child(element("mac").attribute("address", &self.mac))
+            .child(element("model").attribute("type", &self.model))
+            .child(element("rom").attribute("enabled", "no"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn target_names_go_on_past_z() {
+        assert_eq!([0, 25, 26, 27, 701, 702].map(letters), ["a", "z", "aa", "ab", "zz", "aaa"]);
+    }
+}
