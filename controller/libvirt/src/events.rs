@@ -1,26 +1,28 @@
 use tokio::sync::mpsc;
 
 use crate::wire::packet::Packet;
-use crate::wire::procedure::{self, DOMAIN_EVENT, NETWORK_EVENT, POOL_EVENT};
+use crate::wire::procedure::{self, DOMAIN_EVENT, NETWORK_EVENT, POOL_EVENT, POOL_REFRESH_EVENT};
 use crate::wire::xdr::Decode;
-use crate::{Client, Domain, Result};
+use crate::{Client, Domain, Pool, Result};
 
 /// Something was defined, started, stopped or removed. Events say where to look, not what is there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
     Domain(Domain),
-    Pool,
+    Pool(Pool),
+    /// A pool's volumes were read afresh, as they are after every upload.
+    PoolRefreshed(Pool),
     Network,
 }
 
 impl Event {
     pub(crate) fn parse(mut packet: Packet) -> Result<Option<Self>> {
+        let payload = &mut packet.payload;
+        let _callback = i32::decode(payload)?;
         Ok(match packet.header.procedure {
-            DOMAIN_EVENT => {
-                let (_callback, domain): (i32, Domain) = Decode::decode(&mut packet.payload)?;
-                Some(Self::Domain(domain))
-            }
-            POOL_EVENT => Some(Self::Pool),
+            DOMAIN_EVENT => Some(Self::Domain(Domain::decode(payload)?)),
+            POOL_EVENT => Some(Self::Pool(Pool::decode(payload)?)),
+            POOL_REFRESH_EVENT => Some(Self::PoolRefreshed(Pool::decode(payload)?)),
             NETWORK_EVENT => Some(Self::Network),
             _ => None,
         })
@@ -38,14 +40,16 @@ impl Events {
 }
 
 impl Client {
-    /// Asks for the life-cycle events of every domain, pool and network.
+    /// Asks for the events of every domain, pool and network.
     pub async fn subscribe(&self) -> Result<()> {
         const LIFECYCLE_OF_ANY: (i32, Option<()>) = (0, None);
-        let (domains, pools, networks) = tokio::join!(
+        const REFRESH_OF_ANY: (i32, Option<()>) = (1, None);
+        let (domains, pools, refreshes, networks) = tokio::join!(
             self.call::<()>(procedure::WATCH_DOMAINS, LIFECYCLE_OF_ANY),
             self.call::<()>(procedure::WATCH_POOLS, LIFECYCLE_OF_ANY),
+            self.call::<()>(procedure::WATCH_POOLS, REFRESH_OF_ANY),
             self.call::<()>(procedure::WATCH_NETWORKS, LIFECYCLE_OF_ANY),
         );
-        domains.and(pools).and(crate::network::optional(networks))
+        domains.and(pools).and(refreshes).and(crate::network::optional(networks))
     }
 }

@@ -63,4 +63,5 @@ pub const WATCH_POOLS: Procedure = quick(368);
 pub const WATCH_NETWORKS: Procedure = quick(313);
 pub const DOMAIN_EVENT: u32 = 318;
 pub const POOL_EVENT: u32 = 370;
+pub const POOL_REFRESH_EVENT: u32 = 373;
 pub const NETWORK_EVENT: u32 = 315;
