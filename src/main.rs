@@ -1,6 +1,10 @@
 //! The `caplv` command: flags, logging and wiring, with one file for each subcommand.
 
 mod manifests;
+mod process;
+mod webhook;
+
+use std::process::ExitCode;
 
 use clap::Parser;
 
@@ -8,13 +12,23 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    /// Serve admission and POST /v1/validate over TLS
+    Webhook(webhook::Flags),
     /// Print manifests to apply
     #[command(subcommand)]
     Manifests(manifests::Manifests),
 }
 
-fn main() -> anyhow::Result<()> {
-    match Command::parse() {
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Webhook(flags) => webhook::run(flags),
         Command::Manifests(manifests) => manifests::run(manifests),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
     }
 }

@@ -33,6 +33,8 @@ pub enum Cause {
     NetworkNotFound,
     /// A pool or network exists but is stopped.
     Inactive,
+    /// A machine is placed on the host that an update would repoint.
+    HostInUse,
     /// Another machine holds the address, MAC, UUID or name.
     Taken(ObjectKey),
     /// The holder is being deleted. Only a warning, but its successor must wait until it is gone.

@@ -1,11 +1,13 @@
 //! What every kind provides, and the one review that the webhook, `caplv validate` and the
 //! controller all run.
 
+use kube::core::object::HasSpec;
 use kube::{CustomResourceExt, Resource};
 use serde::de::DeserializeOwned;
 
 use crate::defaults::Defaults;
 use crate::finding::{At, Findings};
+use crate::known::Known;
 use crate::lookup::Lookup;
 
 /// Calls `$function::<K>($argument, ...)` for every kind, and gives the results as an array.
@@ -22,12 +24,22 @@ macro_rules! for_each_kind {
 
 /// The rules of one kind. Each `at` is the object's root.
 pub trait Kind:
-    Resource<DynamicType = ()> + CustomResourceExt + DeserializeOwned + Send + Sync + 'static
+    Resource<DynamicType = ()>
+    + CustomResourceExt
+    + HasSpec<Spec: DeserializeOwned>
+    + Default
+    + DeserializeOwned
+    + Send
+    + Sync
+    + 'static
 {
     /// Fields under `spec` that go from unset to set once, and are kept if an update omits them.
     const SET_ONCE: &[&str] = &[];
 
     fn defaults(_spec: &mut Defaults<'_>) {}
+
+    /// Records what the rules of other objects may ask about this one.
+    fn add_to(self, _known: &mut Known) {}
 
     /// The rules within the object.
     fn check_alone(&self, at: At<'_>);

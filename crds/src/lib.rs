@@ -13,6 +13,7 @@ pub mod finding;
 pub mod host;
 pub mod keys;
 pub mod kind;
+pub mod known;
 pub mod lookup;
 pub mod machine;
 pub mod manifests;
@@ -28,6 +29,7 @@ pub use cluster::{LibvirtCluster, LibvirtClusterSpec, LibvirtClusterStatus, Vali
 pub use finding::{Cause, Finding, Findings, Severity};
 pub use host::{LibvirtHost, LibvirtHostSpec, LibvirtHostStatus, ValidHost};
 pub use kind::{Kind, review};
+pub use known::Known;
 pub use lookup::{Lookup, ObjectKey};
 pub use machine::{LibvirtMachine, LibvirtMachineSpec, LibvirtMachineStatus, ValidMachine};
 pub use value::{Fingerprint, HostUri, MacAddress, Mode, SshAddress, TmpfsSize};

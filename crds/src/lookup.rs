@@ -39,6 +39,11 @@ pub trait Lookup {
 
     fn claims(&self) -> &Claims;
 
+    /// Whether a machine in `claims` is still there, for a caller that can find out.
+    fn machine_exists(&self, _key: &ObjectKey) -> bool {
+        true
+    }
+
     /// The time against which a host's inventory is fresh or stale.
     fn now(&self) -> Timestamp;
 }

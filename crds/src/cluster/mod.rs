@@ -12,7 +12,7 @@ use crate::finding::{At, Findings};
 use crate::lookup::{Lookup, cluster_name_of, name_of, namespace_of};
 use crate::shape::tolerant_serde;
 use crate::update::Fixed;
-use crate::{Kind, ObjectKey};
+use crate::{Kind, Known, ObjectKey};
 
 /// What the cluster's machines share.
 #[derive(Clone, Debug, Default, PartialEq, CustomResource, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +24,7 @@ use crate::{Kind, ObjectKey};
     namespaced,
     category = "cluster-api",
     status = "LibvirtClusterStatus",
+    derive = "Default",
     derive = "PartialEq",
     printcolumn(
         name = "Cluster",
@@ -113,6 +114,10 @@ const FIXED: Fixed = Fixed {
 
 impl Kind for LibvirtCluster {
     const SET_ONCE: &[&str] = &["controlPlaneEndpoint"];
+
+    fn add_to(self, known: &mut Known) {
+        known.clusters.insert(self);
+    }
 
     fn check_alone(&self, at: At<'_>) {
         ValidCluster::check(self, at);

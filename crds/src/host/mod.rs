@@ -17,7 +17,7 @@ use crate::lookup::{Lookup, namespace_of};
 use crate::reference::SecretRef;
 use crate::shape::tolerant_serde;
 use crate::value::{Fingerprint, HostUri, path};
-use crate::{Kind, ObjectKey};
+use crate::{Kind, Known, ObjectKey};
 
 const DEFAULT_HEALTH_CHECK_SECONDS: i64 = 300;
 
@@ -31,6 +31,7 @@ const DEFAULT_HEALTH_CHECK_SECONDS: i64 = 300;
     namespaced,
     category = "cluster-api",
     status = "LibvirtHostStatus",
+    derive = "Default",
     derive = "PartialEq",
     printcolumn(name = "URI", type_ = "string", json_path = ".spec.uri"),
     printcolumn(
@@ -157,13 +158,18 @@ impl Kind for LibvirtHost {
         spec.set("healthCheckIntervalSeconds", DEFAULT_HEALTH_CHECK_SECONDS);
     }
 
+    fn add_to(self, known: &mut Known) {
+        known.hosts.insert(ObjectKey::of(&self), self.into());
+    }
+
     fn check_alone(&self, at: At<'_>) {
         ValidHost::check(self, at);
     }
 
     fn check_update(&self, old: &Self, others: &dyn Lookup, at: At<'_>) {
         let mut machines = others.claims().machines_on(&ObjectKey::of(self));
-        if let Some(machine) = machines.find(|machine| machine.is_placed()) {
+        if let Some(machine) = machines.find(|it| it.is_placed() && others.machine_exists(&it.key))
+        {
             ssh::refuse_repointing(&old.spec, &self.spec, &machine.key.name, at.field("spec.uri"));
         }
     }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{LibvirtHost, LibvirtHostSpec};
-use crate::finding::At;
+use crate::finding::{At, Cause, Severity};
 use crate::lookup::namespace_of;
 use crate::reference::SecretRef;
 use crate::value::{Fingerprint, HostUri, SshAddress};
@@ -63,13 +63,14 @@ pub(super) fn refuse_repointing(
     let (Ok(from), Ok(to)) = (old.uri.parse::<HostUri>(), new.uri.parse::<HostUri>()) else {
         return;
     };
-    let refuse = |change: String| {
-        at.error(format!(
+    let refuse =
+        |change: String| {
+            at.report(Severity::Error, Cause::HostInUse, format!(
             "cannot change {change} while LibvirtMachine {} is placed here, as its VM would be \
              lost; delete this host's machines first, or add another LibvirtHost",
             Quoted(placed_machine)
         ));
-    };
+        };
     if from.mode != to.mode {
         refuse(format!("from /{} to /{}", from.mode, to.mode));
     }

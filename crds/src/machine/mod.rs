@@ -18,6 +18,7 @@ pub use self::{disks::*, domain::*, identity::*, lifecycle::*, network::*, statu
 use crate::defaults::Defaults;
 use crate::finding::{At, Findings};
 use crate::kind::Kind;
+use crate::known::Known;
 use crate::lookup::Lookup;
 use crate::reference::HostRef;
 use crate::shape::tolerant_serde;
@@ -33,6 +34,7 @@ use crate::update::Fixed;
     namespaced,
     category = "cluster-api",
     status = "LibvirtMachineStatus",
+    derive = "Default",
     derive = "PartialEq",
     printcolumn(
         name = "Cluster",
@@ -178,6 +180,10 @@ impl Kind for LibvirtMachine {
         spec.each("additionalDisks", AdditionalDiskSpec::defaults);
         spec.within("network", NetworkSpec::defaults);
         lifecycle::defaults(spec);
+    }
+
+    fn add_to(self, known: &mut Known) {
+        known.claims.insert(&self);
     }
 
     fn check_alone(&self, at: At<'_>) {

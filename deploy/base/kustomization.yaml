@@ -1,0 +1,16 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - ../../crds
+  - ../../certs
+  - webhook-rbac.yaml
+  - webhook.yaml
+  - admission.yaml
+  - controller-rbac.yaml
+  - controller.yaml
+labels:
+  - pairs:
+      app.kubernetes.io/name: caplv
+      cluster.x-k8s.io/provider: infrastructure-libvirt
+    includeTemplates: true

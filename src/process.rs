@@ -1,0 +1,69 @@
+//! What the long-running subcommands share: logging, signals and listening sockets.
+
+use std::io::IsTerminal;
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+use anyhow::Context;
+use caplv_webhook::probes::Readiness;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+
+#[derive(clap::Args)]
+pub struct ProcessFlags {
+    /// Where /healthz and /readyz are served, as [HOST]:PORT; 0 turns them off
+    #[arg(long, value_name = "ADDRESS", default_value = ":8081")]
+    health_probe_bind_address: String,
+}
+
+pub struct Process {
+    /// What /readyz reports.
+    pub readiness: Readiness,
+    /// Cancelled by SIGTERM or SIGINT.
+    pub stop: CancellationToken,
+}
+
+impl ProcessFlags {
+    /// Starts logging, as RUST_LOG says, and the health probes.
+    pub async fn start(&self) -> anyhow::Result<Process> {
+        let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
+        tracing_subscriber::fmt()
+            .with_env_filter(filter.from_env_lossy())
+            .with_writer(std::io::stderr)
+            .with_ansi(std::io::stderr().is_terminal())
+            .init();
+        // It fails only if a provider is installed already.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let process = Process { readiness: Readiness::default(), stop: CancellationToken::new() };
+        for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+            let (mut signals, stop) = (signal(kind)?, process.stop.clone());
+            tokio::spawn(async move {
+                signals.recv().await;
+                stop.cancel();
+            });
+        }
+        if self.health_probe_bind_address != "0" {
+            process.readiness.serve(listen(&self.health_probe_bind_address).await?);
+        }
+        Ok(process)
+    }
+}
+
+/// Listens on `HOST:PORT`, or for `:PORT` on every address, in IPv6 too where there is any.
+pub async fn listen(address: &str) -> anyhow::Result<TcpListener> {
+    let listener = match address.strip_prefix(':').and_then(|port| port.parse::<u16>().ok()) {
+        Some(port) => {
+            let everywhere = [Ipv6Addr::UNSPECIFIED.into(), Ipv4Addr::UNSPECIFIED.into()];
+            TcpListener::bind(&everywhere.map(|ip| std::net::SocketAddr::new(ip, port))[..]).await
+        }
+        None => TcpListener::bind(address).await,
+    };
+    listener.with_context(|| format!("cannot listen on {address}"))
+}
+
+/// A client from KUBECONFIG, ~/.kube/config or the pod's ServiceAccount.
+pub async fn kube_client() -> anyhow::Result<kube::Client> {
+    kube::Client::try_default().await.context("cannot find a Kubernetes cluster; set KUBECONFIG")
+}

@@ -1,0 +1,106 @@
+//! The mutating and the validating hook.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use caplv_crds::defaults::{self, Add};
+use caplv_crds::{Findings, Kind, Lookup, for_each_kind};
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+use crate::Shared;
+use crate::body::{Refusal, refusal};
+use crate::live::Confirmed;
+use crate::protocol::{Heading, Object, Reply, Request};
+
+/// Within the API server's ten seconds, so that the user gets our message and not its timeout.
+const LIVE_READ_TIMEOUT: Duration = Duration::from_secs(8);
+
+type Review = fn(Object<'_>, Option<Object<'_>>, &dyn Lookup) -> Result<Findings, Refusal>;
+
+/// The two hooks of one kind.
+struct Hooks {
+    kind: Cow<'static, str>,
+    defaults: fn(&mut Value, Option<&Value>) -> Vec<Add>,
+    review: Review,
+}
+
+fn hooks<K: Kind>() -> Hooks {
+    Hooks {
+        kind: K::kind(&()),
+        defaults: defaults::apply::<K>,
+        review: |object, old, others| {
+            let old = old.map(Object::into_kind::<K>).transpose()?;
+            Ok(caplv_crds::review(&object.into_kind::<K>()?, old.as_ref(), others))
+        },
+    }
+}
+
+fn hooks_for(request: &Request<'_>) -> Result<Hooks, Refusal> {
+    let found = for_each_kind!(hooks()).into_iter().find(|hooks| hooks.kind == request.kind.kind);
+    found.ok_or_else(|| {
+        refusal(StatusCode::BAD_REQUEST, "the review is not for one of caplv's kinds")
+    })
+}
+
+pub(crate) async fn mutate(
+    State(shared): State<Arc<Shared>>,
+    body: Body,
+) -> Result<Json<Reply>, Refusal> {
+    let body = shared.reviews.receive(body).await?;
+    let reply = shared.reviews.parse(&body, |body| {
+        let request = Request::parse(body)?;
+        let hooks = hooks_for(&request)?;
+        let old = request.old_object.map(|old| old.spec()).transpose()?;
+        let patch = match request.object.filter(Object::has_spec) {
+            Some(object) => (hooks.defaults)(&mut object.spec()?, old.as_ref()),
+            None => Vec::new(),
+        };
+        Ok(Reply::patched(request.uid, &patch))
+    });
+    reply.await.map(Json)
+}
+
+pub(crate) async fn validate(
+    State(shared): State<Arc<Shared>>,
+    body: Body,
+) -> Result<Json<Reply>, Refusal> {
+    let deadline = Instant::now() + LIVE_READ_TIMEOUT;
+    let body = shared.reviews.receive(body).await?;
+    let mut confirmed = Confirmed::default();
+    loop {
+        let (cache, live) = (shared.cache.clone(), confirmed.clone());
+        let round = shared.reviews.parse(&body, move |body| {
+            let request = Request::parse(body)?;
+            let review = hooks_for(&request)?.review;
+            let Request { uid, kind, object, old_object } = request;
+            let name = object.as_ref().and_then(|object| object.metadata.name.clone());
+            let outcome = live.review(&cache.read(), |others| match object {
+                Some(object) => review(object, old_object, others),
+                None => Ok(Findings::default()),
+            })?;
+            Ok((Heading { uid, kind: kind.kind, name: name.unwrap_or_default() }, outcome))
+        });
+        let (heading, (findings, doubts)) = round.await?;
+        // One at a time: its answer may settle the rest.
+        let Some(subject) = doubts.into_iter().next() else {
+            return Ok(Json(Reply::verdict(heading, findings)));
+        };
+        let what = subject.to_string();
+        let fault = match timeout_at(deadline, confirmed.read(shared.client.clone(), subject)).await
+        {
+            Ok(Ok(())) => continue,
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "the API server did not answer in time".into(),
+        };
+        tracing::warn!(subject = what, fault, "live read failed");
+        let message =
+            format!("caplv could not read {what}, so it cannot decide; try again: {fault}");
+        return Ok(Json(Reply::undecided(heading.uid, &message)));
+    }
+}
