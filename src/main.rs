@@ -2,6 +2,7 @@
 
 mod manifests;
 mod process;
+mod validate;
 mod webhook;
 
 use std::process::ExitCode;
@@ -14,6 +15,8 @@ use clap::Parser;
 enum Command {
     /// Serve admission and POST /v1/validate over TLS
     Webhook(webhook::Flags),
+    /// Check manifests as admission would, with no cluster
+    Validate(validate::Flags),
     /// Print manifests to apply
     #[command(subcommand)]
     Manifests(manifests::Manifests),
@@ -22,6 +25,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Webhook(flags) => webhook::run(flags),
+        Command::Validate(flags) => return validate::run(flags),
         Command::Manifests(manifests) => manifests::run(manifests),
     };
     match outcome {

@@ -27,6 +27,7 @@ pub trait Kind:
     Resource<DynamicType = ()>
     + CustomResourceExt
     + HasSpec<Spec: DeserializeOwned>
+    + Clone
     + Default
     + DeserializeOwned
     + Send

@@ -6,6 +6,7 @@
 
 #![allow(clippy::duplicated_attributes, reason = "it takes two printer columns for duplicates")]
 
+pub mod bundle;
 pub mod claims;
 pub mod cluster;
 pub mod defaults;

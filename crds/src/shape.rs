@@ -24,9 +24,9 @@ pub fn conform(schema: &Schema, value: &mut Value, at: At<'_>) -> bool {
     match (value, &schema.items) {
         (Value::Object(object), _) => conform_members(schema, object, at),
         (Value::Array(items), Some(JSONSchemaPropsOrArray::Schema(schema))) => {
-            let misfits = items.iter_mut().enumerate();
+            let items = items.iter_mut().enumerate();
             // Dropping single items would shift the indexes of later findings.
-            return misfits.fold(true, |all, (i, item)| conform(schema, item, at.index(i)) && all);
+            return items.fold(true, |all, (i, item)| conform(schema, item, at.index(i)) && all);
         }
         _ => {}
     }

@@ -38,7 +38,7 @@ impl Cache {
         self.0.read()
     }
 
-    fn watch<K: Kind + Clone + Debug>(
+    fn watch<K: Kind + Debug>(
         self: &Arc<Self>,
         client: &Client,
         forget: Forget,
@@ -48,7 +48,7 @@ impl Cache {
         synced
     }
 
-    async fn follow<K: Kind + Clone + Debug>(
+    async fn follow<K: Kind + Debug>(
         self: Arc<Self>,
         api: Api<K>,
         forget: Forget,

@@ -7,6 +7,7 @@ mod live;
 pub mod probes;
 mod protocol;
 mod server;
+mod service;
 
 use std::sync::Arc;
 
@@ -47,7 +48,8 @@ impl Webhook {
         let routes = Router::new()
             .route("/mutate", post(admission::mutate))
             .route("/validate", post(admission::validate))
-            .with_state(Arc::new(Shared { client, cache, reviews: Intake::default() }));
+            .with_state(Arc::new(Shared { client, cache, reviews: Intake::default() }))
+            .route("/v1/validate", post(service::validate).with_state(Arc::default()));
         readiness.set(true);
         tracing::info!("caches have synced; serving admission");
         let leave = async {

@@ -1,0 +1,133 @@
+//! Validates manifests with no cluster, for `caplv validate` and `POST /v1/validate`.
+//! The objects of a bundle see each other, and nothing else.
+
+mod node;
+mod object;
+mod report;
+mod scalar;
+mod yaml;
+
+use std::collections::HashMap;
+
+use self::object::{Object, Reader};
+pub use self::report::{Entry, Report};
+pub use self::yaml::Unreadable;
+use crate::{Findings, Known};
+
+/// As a compiler does, it stops once nobody would read on.
+const MOST_ERRORS: usize = 10_000;
+const MOST_WARNINGS: usize = 10_000;
+
+pub struct Bundle {
+    reader: Reader,
+    most_objects: usize,
+    files: Vec<File>,
+    objects: usize,
+    errors: usize,
+}
+
+struct File {
+    name: String,
+    text: String,
+    /// Each with its position among all the file's objects, ours or not.
+    objects: Vec<(usize, Object)>,
+}
+
+impl Bundle {
+    /// `namespace` is for objects that name none. `most_objects` bounds memory.
+    pub fn new(namespace: &str, most_objects: usize) -> Self {
+        Self {
+            reader: Reader::new(namespace),
+            most_objects,
+            files: Vec::new(),
+            objects: 0,
+            errors: 0,
+        }
+    }
+
+    /// Adds YAML or JSON, in UTF-8, or in UTF-16 with a byte order mark as kubectl allows.
+    pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), Unreadable> {
+        let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
+        let mut objects = Vec::new();
+        yaml::each_object(&text, |position, node| {
+            if self.errors >= MOST_ERRORS {
+                return Ok(());
+            }
+            let Some(object) = self.reader.read(node, self.objects)? else { return Ok(()) };
+            self.objects += 1;
+            self.errors += object.findings.errors().count();
+            objects.push((position, object));
+            if self.objects > self.most_objects {
+                let most = self.most_objects;
+                return Err(Unreadable::at(
+                    node.line,
+                    format!("more than {most} objects to validate"),
+                ));
+            }
+            Ok(())
+        })?;
+        self.files.push(File { name: name.into(), text, objects });
+        Ok(())
+    }
+
+    pub fn validate(mut self) -> Report {
+        let mut known = Known::default();
+        let mut first_seen = HashMap::new();
+        for file in &mut self.files {
+            for (_, object) in &mut file.objects {
+                let identity = (object.kind.clone(), object.key.clone());
+                if let Some((name, line)) = first_seen.insert(identity, (&file.name, object.line)) {
+                    object.warn_replaces(&format!("{name}:{line}"));
+                }
+                object.add_to(&mut known);
+            }
+        }
+        let cut_short = self.errors >= MOST_ERRORS;
+        let mut report = Report { objects: self.objects, cut_short, ..Report::default() };
+        for file in &self.files {
+            let mut found = HashMap::new();
+            for (position, object) in &file.objects {
+                if report.errors >= MOST_ERRORS {
+                    report.cut_short = true;
+                    break;
+                }
+                let mut findings = object.review(&known);
+                if report.warnings >= MOST_WARNINGS && findings.warnings().next().is_some() {
+                    (findings, report.cut_short) = (findings.into_errors(), true);
+                }
+                report.errors += findings.errors().count();
+                report.warnings += findings.warnings().count();
+                if !findings.0.is_empty() {
+                    found.insert(*position, (object, findings));
+                }
+            }
+            report.findings.extend(file.locate(found));
+        }
+        report
+    }
+}
+
+impl File {
+    /// Reads the text again for the lines of `found`, which is cheaper than to keep every tree.
+    fn locate(&self, mut found: HashMap<usize, (&Object, Findings)>) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        if found.is_empty() {
+            return entries;
+        }
+        // It was read once already, so this cannot fail.
+        let _ = yaml::each_object(&self.text, |position, node| {
+            if let Some((object, findings)) = found.remove(&position) {
+                let locate = |finding| Entry::new(&self.name, object, node, finding);
+                entries.extend(findings.0.into_iter().map(locate));
+            }
+            Ok(())
+        });
+        entries.sort_by_key(|entry| entry.line);
+        let mut lines = self.text.lines().zip(1..).peekable();
+        for entry in &mut entries {
+            while lines.next_if(|(_, number)| *number < entry.line).is_some() {}
+            entry.set_source(lines.peek().map(|(text, _)| *text));
+        }
+        entries
+    }
+}
