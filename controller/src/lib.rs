@@ -1,1 +1,23 @@
 //! caplv's reconcilers.
+//!
+//! Watches fill caches ([`watch`]) and wake one worker for each object. A host's worker holds the
+//! connection to it ([`host`]); a machine's worker observes the host through that connection,
+//! plans without I/O, applies the plan and writes its status once ([`machine`]).
+
+mod api;
+mod capi;
+mod cluster;
+mod condition;
+mod context;
+mod host;
+mod leader;
+mod ledger;
+mod machine;
+mod run;
+mod ssh;
+mod watch;
+mod wiring;
+mod workload;
+
+pub use context::Options;
+pub use run::{Error, run};

@@ -26,7 +26,8 @@ pub(crate) fn handle(uuid: Uuid) -> impl Encode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DomainState {
     Running,
-    /// Paused by someone, by a failed write, or briefly while it starts.
+    Starting,
+    /// Paused by someone, or by a failed write.
     Paused,
     ShuttingDown,
     Shutoff(ShutoffReason),
@@ -51,6 +52,7 @@ pub enum ShutoffReason {
 impl Decode for DomainState {
     fn decode(input: &mut Bytes) -> Result<Self> {
         Ok(match <(i32, i32)>::decode(input)? {
+            (3, 11) => Self::Starting,
             (3, _) => Self::Paused,
             (4, _) => Self::ShuttingDown,
             (5, 1) => Self::Shutoff(ShutoffReason::Shutdown),

@@ -1,0 +1,120 @@
+//! Our requests to the management cluster. Every write's answer goes straight into the cache.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::api::core::v1::Secret;
+use kube::api::{Patch, PatchParams};
+use kube::runtime::events::{Event, EventType, Recorder};
+use kube::{Api, Resource, ResourceExt};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::condition::shorten;
+use crate::context::Context;
+use crate::watch::{Cache, Key};
+
+const NAME: &str = "caplv-controller";
+const REQUEST_DEADLINE: Duration = Duration::from_secs(45);
+const LONGEST_EVENT_NOTE: usize = 1024;
+
+pub trait Namespaced:
+    Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
+{
+}
+
+impl<K> Namespaced for K where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
+{
+}
+
+pub async fn in_time<T>(request: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
+    tokio::time::timeout(REQUEST_DEADLINE, request).await.map_err(|late| kube::Error::Service(late.into()))?
+}
+
+pub fn patch_params() -> PatchParams {
+    PatchParams { field_manager: Some(NAME.into()), ..PatchParams::default() }
+}
+
+/// A merge patch's metadata that gives `object` this finalizer, or takes it away.
+pub fn with_finalizer(object: &impl Resource, finalizer: &str, wanted: bool) -> Value {
+    let others = object.finalizers().iter().map(String::as_str).filter(|other| *other != finalizer);
+    let finalizers: Vec<_> = others.chain(wanted.then_some(finalizer)).collect();
+    // A list is replaced whole, so the patch must apply to the very version that we read.
+    json!({"resourceVersion": object.resource_version(), "finalizers": finalizers})
+}
+
+pub fn has_finalizer(object: &impl Resource, finalizer: &str) -> bool {
+    object.finalizers().iter().any(|each| each == finalizer)
+}
+
+pub fn is_deleting(object: &impl Resource) -> bool {
+    object.meta().deletion_timestamp.is_some()
+}
+
+impl Context {
+    fn api<K: Namespaced>(&self, object: &K) -> Api<K> {
+        Api::namespaced(self.client.clone(), &object.namespace().unwrap_or_default())
+    }
+
+    pub async fn read_secret(&self, key: &Key) -> kube::Result<Option<Secret>> {
+        in_time(Api::namespaced(self.client.clone(), &key.namespace).get_opt(&key.name)).await
+    }
+
+    pub async fn merge<K: Namespaced>(&self, cache: &Cache<K>, object: &K, patch: Value) -> kube::Result<Arc<K>> {
+        let written = in_time(self.api(object).patch(&object.name_any(), &patch_params(), &Patch::Merge(patch))).await?;
+        Ok(cache.written(written))
+    }
+
+    pub async fn set_finalizer<K: Namespaced>(
+        &self,
+        cache: &Cache<K>,
+        object: Arc<K>,
+        finalizer: &str,
+        wanted: bool,
+    ) -> kube::Result<Arc<K>> {
+        if has_finalizer(&*object, finalizer) == wanted {
+            return Ok(object);
+        }
+        self.merge(cache, &object, json!({"metadata": with_finalizer(&*object, finalizer, wanted)})).await
+    }
+
+    /// Replaces the status if it differs. Others' changes to the object do not get in the way.
+    pub async fn write_status<K, S>(&self, cache: &Cache<K>, object: Arc<K>, status: &S) -> kube::Result<Arc<K>>
+    where
+        K: Namespaced + kube::core::object::HasStatus<Status = S>,
+        S: PartialEq + Serialize,
+    {
+        if object.status() == Some(status) {
+            return Ok(object);
+        }
+        let operations = json!([
+            {"op": "test", "path": "/metadata/uid", "value": object.uid()},
+            {"op": "add", "path": "/status", "value": status},
+        ]);
+        let patch = Patch::Json::<()>(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
+        Ok(cache.written(in_time(self.api(&*object).patch_status(&object.name_any(), &patch_params(), &patch)).await?))
+    }
+
+    /// Logs a transition and records it as a Kubernetes Event, without waiting for that.
+    pub fn announce_transition(&self, object: &impl Resource<DynamicType = ()>, good: bool, reason: &str, note: &str) {
+        tracing::info!(reason, note, "transition");
+        let event = Event {
+            type_: if good { EventType::Normal } else { EventType::Warning },
+            reason: reason.into(),
+            note: Some(shorten(note, LONGEST_EVENT_NOTE)),
+            action: "Reconcile".into(),
+            secondary: None,
+        };
+        // A recorder of its own keeps no history: a transition is never a repeat.
+        let (recorder, regarding) = (Recorder::new(self.client.clone(), NAME.into()), object.object_ref(&()));
+        tokio::spawn(async move {
+            if let Err(error) = in_time(recorder.publish(&event, &regarding)).await {
+                tracing::debug!(%error, "an event was not recorded");
+            }
+        });
+    }
+}

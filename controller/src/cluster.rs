@@ -1,0 +1,83 @@
+//! A LibvirtCluster is provisioned once it has an endpoint. Whether that answers gates nothing:
+//! it cannot before the first control-plane machine runs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use caplv_crds::cluster::{Endpoint, Initialization};
+use caplv_crds::keys::MANAGED_BY_ANNOTATION;
+use caplv_crds::{LibvirtCluster, LibvirtClusterStatus, ValidCluster};
+use kube::ResourceExt;
+use tokio::net::TcpStream;
+use tokio::time::{Instant, timeout};
+
+use crate::api::is_deleting;
+use crate::capi;
+use crate::condition::{Conditions, READY};
+use crate::context::Context;
+use crate::watch::{Cache, Interests, Next, Reconciler, Topic};
+
+const CONTROL_PLANE_REACHABLE: &str = "ControlPlaneReachable";
+const DIAL_DEADLINE: Duration = Duration::from_secs(3);
+const DIAL_INTERVAL: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct ClusterReconciler;
+
+impl Reconciler for ClusterReconciler {
+    type Object = LibvirtCluster;
+    const NAME: &str = "cluster";
+
+    fn cache(context: &Context) -> &Cache<LibvirtCluster> {
+        &context.caches.libvirt_clusters
+    }
+
+    async fn reconcile(&mut self, object: Arc<LibvirtCluster>, context: &Arc<Context>, interests: &Interests) -> kube::Result<Next> {
+        let external = object.annotations().contains_key(MANAGED_BY_ANNOTATION);
+        if external || is_deleting(&*object) || !context.serves(&*object) {
+            return Ok(None);
+        }
+        let owner = capi::owner(&*object, "Cluster").and_then(|key| {
+            interests.add(Topic::Cluster(key.clone()));
+            context.caches.clusters.get(&key)
+        });
+        let paused = capi::is_paused(&*object, owner.as_deref());
+        let mut status = object.status.clone().unwrap_or_default();
+        conditions(&mut status, &object).set_paused(paused);
+        let endpoint = if paused { None } else { report_readiness(&object, owner.is_some(), &mut status) };
+        let object = context.write_status(Self::cache(context), object, &status).await?;
+
+        let Some(endpoint) = endpoint else { return Ok(None) };
+        let (reachable, reason, message) = match dial(&endpoint).await {
+            Ok(()) => (true, "Reachable", String::new()),
+            Err(error) => (false, "Unreachable", format!("{}, port {}: {error}", endpoint.host, endpoint.port)),
+        };
+        conditions(&mut status, &object).set(CONTROL_PLANE_REACHABLE, reachable, reason, &message);
+        context.write_status(Self::cache(context), object, &status).await?;
+        Ok(Some(Instant::now() + DIAL_INTERVAL))
+    }
+}
+
+fn conditions<'a>(status: &'a mut LibvirtClusterStatus, object: &LibvirtCluster) -> Conditions<'a> {
+    Conditions { list: &mut status.conditions, generation: object.metadata.generation }
+}
+
+/// Gives the endpoint of a provisioned cluster.
+fn report_readiness(object: &LibvirtCluster, owned: bool, status: &mut LibvirtClusterStatus) -> Option<Endpoint> {
+    let (endpoint, reason, message) = match ValidCluster::parse(object).map(|valid| valid.endpoint) {
+        Err(findings) => (None, "InvalidSpec", findings.to_string()),
+        Ok(_) if !owned => (None, "WaitingForCluster", "no Cluster owns this yet".into()),
+        Ok(None) => (None, "WaitingForEndpoint", "set spec.controlPlaneEndpoint".into()),
+        Ok(endpoint) => (endpoint, "Provisioned", String::new()),
+    };
+    status.ready = endpoint.is_some();
+    if status.ready {
+        status.initialization = Some(Initialization { provisioned: true });
+    }
+    conditions(status, object).set(READY, endpoint.is_some(), reason, &message);
+    endpoint
+}
+
+async fn dial(endpoint: &Endpoint) -> std::io::Result<()> {
+    timeout(DIAL_DEADLINE, TcpStream::connect((endpoint.host.as_str(), endpoint.port))).await?.map(drop)
+}

@@ -1,0 +1,95 @@
+//! What all reconcilers share.
+
+use std::num::NonZeroU16;
+use std::sync::Arc;
+
+use caplv_crds::keys::WATCH_FILTER_LABEL;
+use caplv_crds::{LibvirtCluster, LibvirtHost, LibvirtMachine};
+use k8s_openapi::api::core::v1::Secret;
+use kube::core::PartialObjectMeta;
+use kube::{Client, Resource, ResourceExt};
+use parking_lot::Mutex;
+use tokio::sync::SetOnce;
+use tokio_util::sync::CancellationToken;
+
+use crate::capi;
+use crate::host::Connections;
+use crate::ledger::Ledger;
+use crate::ssh::KeyDirectory;
+use crate::watch::{Cache, Topics};
+use crate::workload::Workloads;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The one namespace to watch.
+    pub namespace: Option<String>,
+    /// Reconcile only objects whose watch-filter label has this value.
+    pub watch_filter: Option<String>,
+    /// For each kind.
+    pub max_concurrent_reconciles: NonZeroU16,
+    pub leader_elect: bool,
+}
+
+/// Only the metadata of Secrets is kept; their data is read when it is needed.
+pub type SecretMetadata = PartialObjectMeta<Secret>;
+
+pub struct Context {
+    pub client: Client,
+    pub options: Options,
+    pub caches: Caches,
+    pub topics: Arc<Topics>,
+    pub ledger: Mutex<Ledger>,
+    pub connections: Connections,
+    pub workloads: Workloads,
+    pub keys: KeyDirectory,
+    /// Set once the caches are full and this process may act.
+    pub leading: SetOnce<()>,
+    pub stop: CancellationToken,
+}
+
+/// These hold filtered-out objects too: another controller's machines still take room and addresses.
+#[derive(Default)]
+pub struct Caches {
+    pub hosts: Cache<LibvirtHost>,
+    pub libvirt_clusters: Cache<LibvirtCluster>,
+    pub machines: Cache<LibvirtMachine>,
+    pub clusters: Cache<capi::Cluster>,
+    pub owners: Cache<capi::Machine>,
+    pub secrets: Cache<SecretMetadata>,
+}
+
+impl Context {
+    pub fn new(client: Client, options: Options, keys: KeyDirectory) -> Self {
+        Self {
+            client,
+            options,
+            keys,
+            caches: Caches::default(),
+            topics: Arc::default(),
+            ledger: Mutex::default(),
+            connections: Connections::default(),
+            workloads: Workloads::default(),
+            leading: SetOnce::new(),
+            stop: CancellationToken::new(),
+        }
+    }
+
+    /// Whether the watch filter lets this object through.
+    pub fn serves(&self, object: &impl Resource) -> bool {
+        self.options.watch_filter.as_ref().is_none_or(|value| object.labels().get(WATCH_FILTER_LABEL) == Some(value))
+    }
+}
+
+impl Caches {
+    pub async fn synced(&self) {
+        let Self { hosts, libvirt_clusters, machines, clusters, owners, secrets } = self;
+        tokio::join!(
+            hosts.synced(),
+            libvirt_clusters.synced(),
+            machines.synced(),
+            clusters.synced(),
+            owners.synced(),
+            secrets.synced()
+        );
+    }
+}

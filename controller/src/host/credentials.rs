@@ -1,0 +1,58 @@
+//! From a host's spec and Secrets to the way there.
+
+use caplv_crds::keys::HOST_FINALIZER;
+use caplv_crds::{Fingerprint, SshAddress, ValidHost};
+use kube::ResourceExt;
+
+use super::{Fault, Pass, Reason, key_keeper};
+use crate::api::is_deleting;
+use crate::ssh::{Credentials, Endpoint, Route};
+use crate::watch::{Key, Topic};
+
+const PRIVATE_KEY: &str = "ssh-privatekey";
+const CERTIFICATE: &str = "ssh-certificate";
+
+pub(super) type SecretVersions = Vec<Option<String>>;
+
+/// Puts the finalizer on the host's Secrets, since deleting a machine needs them.
+pub(super) async fn keep_secrets(pass: &Pass<'_>) -> kube::Result<SecretVersions> {
+    let cache = &pass.context.caches.secrets;
+    let mut versions = Vec::new();
+    for name in key_keeper::secret_names(&pass.host) {
+        let key = Key::new(&pass.key.namespace, name);
+        pass.interests.add(Topic::Secret(key.clone()));
+        let secret = match cache.get(&key) {
+            Some(secret) if !is_deleting(&*secret) => Some(pass.context.set_finalizer(cache, secret, HOST_FINALIZER, true).await?),
+            other => other,
+        };
+        versions.push(secret.and_then(|secret| secret.resource_version()));
+    }
+    Ok(versions)
+}
+
+pub(super) async fn route(pass: &Pass<'_>, host: &ValidHost) -> kube::Result<Result<Route, Fault>> {
+    let target = endpoint(pass, host.uri.address(), host.fingerprint, &host.secret_name).await?;
+    let jump = match &host.jump_host {
+        Some(jump) => Some(endpoint(pass, jump.address.clone(), Some(jump.fingerprint), &jump.secret_name).await?),
+        None => None,
+    };
+    Ok(target.and_then(|target| Ok(Route { jump: jump.transpose()?, target })))
+}
+
+async fn endpoint(
+    pass: &Pass<'_>,
+    SshAddress { user, host, port }: SshAddress,
+    pin: Option<Fingerprint>,
+    secret_name: &str,
+) -> kube::Result<Result<Endpoint, Fault>> {
+    let Some(secret) = pass.context.read_secret(&Key::new(&pass.key.namespace, secret_name)).await? else {
+        return Ok(Err(Reason::SecretNotFound.because(format!("Secret {secret_name} does not exist in this namespace"))));
+    };
+    let mut data = secret.data.unwrap_or_default();
+    let mut take = |key| data.remove(key).map(|value| value.0).filter(|value| !value.is_empty());
+    let Some(private_key) = take(PRIVATE_KEY) else {
+        return Ok(Err(Reason::InvalidSSHKey.because(format!("Secret {secret_name} has no key {PRIVATE_KEY}"))));
+    };
+    let credentials = Credentials { private_key, certificate: take(CERTIFICATE) };
+    Ok(Ok(Endpoint { user, host, port, pin: pin.map(|pin| pin.to_string()), credentials }))
+}

@@ -1,0 +1,50 @@
+//! Takes the finalizer off a key's Secret when no machine's deletion can need that key.
+
+use std::sync::Arc;
+
+use caplv_crds::LibvirtHost;
+use caplv_crds::keys::HOST_FINALIZER;
+
+use crate::api::{has_finalizer, is_deleting};
+use crate::context::{Context, SecretMetadata};
+use crate::watch::{Cache, Interests, Key, Next, Reconciler, Topic};
+
+/// Read from the raw spec, so that a mistake elsewhere in it lets no key go.
+pub(super) fn secret_names(host: &LibvirtHost) -> impl Iterator<Item = &str> {
+    let jump = host.spec.jump_host.as_ref().and_then(|jump| jump.secret_ref.as_ref());
+    [&host.spec.secret_ref].into_iter().chain(jump).map(|secret| secret.name.as_str())
+}
+
+#[derive(Default)]
+pub struct KeyKeeper;
+
+impl Reconciler for KeyKeeper {
+    type Object = SecretMetadata;
+    const NAME: &str = "key";
+
+    fn cache(context: &Context) -> &Cache<SecretMetadata> {
+        &context.caches.secrets
+    }
+
+    async fn reconcile(&mut self, secret: Arc<SecretMetadata>, context: &Arc<Context>, interests: &Interests) -> kube::Result<Next> {
+        if !has_finalizer(&*secret, HOST_FINALIZER) {
+            return Ok(None);
+        }
+        let key = Key::of(&*secret);
+        let uses_it = |host: &LibvirtHost| secret_names(host).any(|name| name == key.name);
+        let users = context.caches.hosts.filter(|host_key, host| host_key.namespace == key.namespace && uses_it(host));
+        // One host that needs the key is reason enough, so only that one is followed.
+        let needed = users.iter().map(|host| Key::of(&**host)).any(|host| {
+            interests.add(Topic::Host(host.clone()));
+            if is_deleting(&*secret) {
+                interests.add(Topic::Tenants(host.clone()));
+            }
+            let still_uses_it = context.caches.hosts.get(&host).is_some_and(|host| uses_it(&host));
+            still_uses_it && (!is_deleting(&*secret) || context.ledger.lock().has_placed(&host))
+        });
+        if !needed {
+            context.set_finalizer(Self::cache(context), secret, HOST_FINALIZER, false).await?;
+        }
+        Ok(None)
+    }
+}

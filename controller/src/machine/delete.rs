@@ -1,0 +1,94 @@
+//! Removes all that a machine has on its host, and then its finalizer. It needs neither a valid
+//! spec nor the Machine, the Cluster or the bootstrap data.
+
+use caplv_crds::keys::{ABANDON_ANNOTATION, MACHINE_FINALIZER};
+use caplv_libvirt::DomainState;
+use futures::future::try_join_all;
+use kube::ResourceExt;
+use tokio::time::Instant;
+
+use super::footprint::{Footprint, Home};
+use super::halt::{Halt, Reason};
+use super::observe::{self, Domain};
+use super::step::{Plan, Step};
+use super::{MachineReconciler, Pass, plan, preflight};
+use crate::api::has_finalizer;
+use crate::host::tmpfs::Tmpfs;
+use crate::host::{self, Link};
+use crate::watch::Topic;
+
+impl MachineReconciler {
+    pub(super) async fn delete(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
+        if !has_finalizer(&*pass.machine, MACHINE_FINALIZER) {
+            return Ok(());
+        }
+        let abandoned = pass.machine.annotations().contains_key(ABANDON_ANNOTATION);
+        match self.clean_up(pass).await {
+            Err(Halt::Because(reason, message)) if abandoned && reason != Reason::Deleting => {
+                let note = format!("whatever this machine had on its host stays there: {message}");
+                pass.context.announce_transition(&*pass.machine, false, "Abandoned", &note);
+            }
+            outcome => outcome?,
+        }
+        let machines = &pass.context.caches.machines;
+        // Cleaning up took a while, and Cluster API writes to a machine that it is deleting.
+        let latest = machines.get(&pass.key).filter(|latest| latest.uid() == pass.machine.uid());
+        pass.context.set_finalizer(machines, latest.ok_or(Halt::NoNews)?, MACHINE_FINALIZER, false).await?;
+        tracing::info!("deleted");
+        Ok(())
+    }
+
+    async fn clean_up(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
+        let Some(footprint) = pass.footprint()? else { return Ok(()) };
+        let host = pass.host()?;
+        let link = &*host.link;
+        pass.interests.add(Topic::Libvirt(footprint.uuid));
+        pass.interests.add(Topic::Inventory(host.key.clone()));
+        let (domain, pools) = tokio::try_join!(observe::domain(link, &footprint), observe::pools(link))?;
+        if let Some(domain) = domain.ours() {
+            self.stop(pass, link, &footprint, domain).await?;
+        }
+
+        // Listed only now, and afresh: until it stops, the guest's console log may rotate into new files.
+        let shared: Vec<_> = pools.shared(&footprint).collect();
+        let list = async {
+            let home = shared.iter().filter(|state| state.active && footprint.home == Home::Pool(state.pool.name.clone()));
+            try_join_all(home.map(|state| link.libvirt.refresh_pool(&state.pool))).await?;
+            observe::volumes(link, &footprint, shared.clone()).await
+        };
+        let (volumes, tmpfs) = tokio::try_join!(list, tmpfs(link, &footprint))?;
+        plan::remove(&footprint, &domain, &pools, volumes, tmpfs).apply(link).await?;
+        match shared.iter().find(|state| !state.active) {
+            Some(state) => Err(preflight::inactive_pool(&state.pool.name)),
+            None => Ok(()),
+        }
+    }
+
+    /// Succeeds once the domain is off. The grace is waited out between passes, not in one.
+    async fn stop(&mut self, pass: &mut Pass<'_>, link: &Link, footprint: &Footprint, domain: &Domain) -> Result<(), Halt> {
+        let grace = pass.machine.spec.shutdown_grace();
+        let run = |step| Plan::default().then([step]).apply(link);
+        match domain.state {
+            DomainState::Shutoff(_) => return Ok(()),
+            DomainState::Running | DomainState::ShuttingDown if !grace.is_zero() => {
+                if self.asked_to_stop.is_none() {
+                    self.asked_to_stop = Some(Instant::now());
+                    run(Step::AskToShutDown(footprint.uuid)).await?;
+                }
+                pass.next = self.asked_to_stop.map(|asked| asked + grace).filter(|end| *end > Instant::now());
+                if pass.next.is_some() {
+                    return Err(Reason::Deleting.because(format!("the guest has {} s to shut down", grace.as_secs())));
+                }
+            }
+            _ => {}
+        }
+        Ok(run(Step::Destroy(footprint.uuid)).await?)
+    }
+}
+
+async fn tmpfs(link: &Link, footprint: &Footprint) -> Result<Tmpfs, host::Error> {
+    match footprint.home {
+        Home::Tmpfs(_) => link.tmpfs(&footprint.stem).await,
+        Home::Pool(_) => Ok(Tmpfs::Absent),
+    }
+}

@@ -1,0 +1,112 @@
+//! Why a pass ended short of a running machine.
+
+use super::step::{Step, StepFailed};
+use crate::host;
+
+#[derive(Debug)]
+pub enum Halt {
+    Because(Reason, String),
+    /// Nothing is known that would change the status, and news is on its way.
+    NoNews,
+    Api(kube::Error),
+}
+
+/// The reason of the Ready condition. docs/conditions.md explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    WaitingForMachine,
+    WaitingForClusterInfrastructure,
+    WaitingForBootstrapData,
+    WaitingForHost,
+    WaitingForCapacity,
+    WaitingForPredecessor,
+    Deleting,
+
+    HostUnreachable,
+    DomainStopped,
+    DomainCrashed,
+    DomainPaused,
+    ForeignMachine,
+
+    HostOperationFailed,
+    DomainStartFailed,
+    BridgeNotAllowed,
+
+    InvalidSpec,
+    InvalidBootstrapData,
+    StoragePoolNotFound,
+    StoragePoolInactive,
+    StoragePoolUnsupported,
+    StoragePoolAlreadyExists,
+    BaseImagePoolNotFound,
+    BaseImageNotFound,
+    BaseImageUnsupported,
+    RootDiskTooSmall,
+    NetworkNotFound,
+    NetworkInactive,
+    NetworkTypeUnsupported,
+    BridgeNotFound,
+    FirmwareUnsupported,
+    DomainAlreadyExists,
+    DomainLost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// Over when an event says so.
+    Waiting,
+    /// Retried with back-off.
+    Passing,
+    /// Retrying cannot mend it: it sets failureReason until an event or a health check clears it.
+    Failure,
+}
+
+impl Reason {
+    pub fn because(self, message: impl Into<String>) -> Halt {
+        Halt::Because(self, message.into())
+    }
+
+    pub fn severity(self) -> Severity {
+        use Reason::*;
+        match self {
+            WaitingForMachine | WaitingForClusterInfrastructure | WaitingForBootstrapData | WaitingForHost
+            | WaitingForCapacity | WaitingForPredecessor | Deleting
+            | HostUnreachable | DomainStopped | DomainCrashed | DomainPaused | ForeignMachine => Severity::Waiting,
+            HostOperationFailed | DomainStartFailed | BridgeNotAllowed => Severity::Passing,
+            InvalidSpec | InvalidBootstrapData | StoragePoolNotFound | StoragePoolInactive | StoragePoolUnsupported
+            | StoragePoolAlreadyExists | BaseImagePoolNotFound | BaseImageNotFound | BaseImageUnsupported
+            | RootDiskTooSmall | NetworkNotFound | NetworkInactive | NetworkTypeUnsupported | BridgeNotFound
+            | FirmwareUnsupported | DomainAlreadyExists | DomainLost => Severity::Failure,
+        }
+    }
+}
+
+impl From<kube::Error> for Halt {
+    fn from(error: kube::Error) -> Self {
+        Self::Api(error)
+    }
+}
+
+impl From<host::Error> for Halt {
+    fn from(error: host::Error) -> Self {
+        if error.ends_the_connection() {
+            // The host's worker reconnects, and wakes its machines with the outcome.
+            return Self::NoNews;
+        }
+        Reason::HostOperationFailed.because(format!("failed to read the host's state: {error}"))
+    }
+}
+
+impl From<Box<StepFailed>> for Halt {
+    fn from(failure: Box<StepFailed>) -> Self {
+        let message = failure.to_string();
+        match failure.step {
+            _ if failure.cause.ends_the_connection() => Self::NoNews,
+            // The helper's own words, which no locale translates.
+            Step::Start(_) if message.contains("access denied by acl file") => Reason::BridgeNotAllowed
+                .because(format!("add `allow <bridge>` to QEMU's bridge.conf on the host: {message}")),
+            Step::Start(_) => Reason::DomainStartFailed.because(message),
+            _ => Reason::HostOperationFailed.because(message),
+        }
+    }
+}

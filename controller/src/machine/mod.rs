@@ -1,0 +1,150 @@
+//! Machines. A pass takes one of three paths, by the machine's lasting marks: [`provision`] until
+//! it has a providerID, [`supervise`] from then on, and [`delete`] once it is being deleted. Each
+//! observes the host, plans without I/O and applies the plan; the status is written once, last.
+
+mod blueprint;
+mod bootstrap;
+mod delete;
+mod footprint;
+mod halt;
+mod observe;
+mod placement;
+mod plan;
+mod preflight;
+mod provision;
+mod status;
+mod step;
+mod supervise;
+
+use std::sync::Arc;
+
+use caplv_crds::lookup::cluster_name_of;
+use caplv_crds::{LibvirtMachine, LibvirtMachineStatus};
+use tokio::time::Instant;
+
+pub use footprint::digest;
+use footprint::Footprint;
+use halt::{Halt, Reason, Severity};
+
+use crate::api::is_deleting;
+use crate::capi;
+use crate::context::Context;
+use crate::host::{Connection, Facts, Fault, Link};
+use crate::watch::{Backoff, Cache, Interests, Key, Next, Reconciler, Topic};
+
+/// None of this is needed for correctness; a restarted controller does without.
+#[derive(Default)]
+pub struct MachineReconciler {
+    backoff: Backoff,
+    building: provision::Memory,
+    restarts: supervise::Restarts,
+    /// When the guest was asked to shut down.
+    asked_to_stop: Option<Instant>,
+}
+
+/// What one pass works on.
+struct Pass<'a> {
+    context: &'a Arc<Context>,
+    interests: &'a Interests,
+    key: Key,
+    machine: Arc<LibvirtMachine>,
+    cluster: Option<Arc<capi::Cluster>>,
+    status: LibvirtMachineStatus,
+    next: Next,
+}
+
+impl Reconciler for MachineReconciler {
+    type Object = LibvirtMachine;
+    const NAME: &str = "machine";
+
+    fn cache(context: &Context) -> &Cache<LibvirtMachine> {
+        &context.caches.machines
+    }
+
+    async fn reconcile(&mut self, machine: Arc<LibvirtMachine>, context: &Arc<Context>, interests: &Interests) -> kube::Result<Next> {
+        if !context.serves(&*machine) {
+            return Ok(None);
+        }
+        let key = Key::of(&*machine);
+        let cluster = cluster_name_of(&*machine).and_then(|name| {
+            let cluster = Key::new(&key.namespace, name);
+            interests.add(Topic::Cluster(cluster.clone()));
+            context.caches.clusters.get(&cluster)
+        });
+        let paused = capi::is_paused(&*machine, cluster.as_deref());
+        let status = machine.status.clone().unwrap_or_default();
+        let mut pass = Pass { context, interests, key, machine, cluster, status, next: None };
+
+        if capi::is_moving_out(&*pass.machine) {
+            return Ok(None);
+        }
+        if !paused {
+            match self.advance(&mut pass).await {
+                Ok(()) if is_deleting(&*pass.machine) => return Ok(None),
+                Ok(()) => {
+                    self.backoff = Backoff::default();
+                    pass.report_running();
+                }
+                Err(Halt::Api(error)) => return Err(error),
+                Err(Halt::NoNews) => return Ok(pass.next),
+                Err(Halt::Because(reason, message)) => {
+                    if reason.severity() == Severity::Passing && pass.next.is_none() {
+                        pass.next = Some(self.backoff.fail());
+                    }
+                    pass.report_halt(reason, &message);
+                }
+            }
+        }
+        pass.write_status(paused).await?;
+        Ok(pass.next)
+    }
+}
+
+impl MachineReconciler {
+    async fn advance(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
+        if is_deleting(&*pass.machine) {
+            return self.delete(pass).await;
+        }
+        if pass.machine.spec.is_provisioned() { self.supervise(pass).await } else { self.provision(pass).await }
+    }
+}
+
+/// A connected host. It has facts if it is ready for new machines.
+struct Host {
+    key: Key,
+    link: Arc<Link>,
+    facts: Result<Arc<Facts>, Fault>,
+}
+
+impl Pass<'_> {
+    /// The connection to the machine's host, if there is one now.
+    fn host(&mut self) -> Result<Host, Halt> {
+        let name = self.machine.spec.host_name().unwrap_or_default().to_owned();
+        let key = Key::new(&self.key.namespace, &name);
+        self.interests.add(Topic::Host(key.clone()));
+        self.interests.add(Topic::Link(key.clone()));
+        let problem = match (self.context.caches.hosts.get(&key), self.context.connections.get(&key)) {
+            (None, _) => "does not exist in this namespace".into(),
+            (Some(host), _) if !self.context.serves(&*host) => "lacks this controller's watch-filter label".into(),
+            (_, Some(Connection::Down(fault))) => format!("is not connected ({:?}): {}", fault.reason, fault.message),
+            (_, Some(Connection::Up { link, facts })) if link.libvirt.ended().is_none() => {
+                self.report(status::HOST_REACHABLE, true, "Connected", "");
+                return Ok(Host { key, link, facts });
+            }
+            (_, Some(Connection::Up { .. }) | None) => return Err(Halt::NoNews),
+        };
+        Err(Reason::HostUnreachable.because(format!("LibvirtHost {name} {problem}")))
+    }
+
+    /// What the machine may have on its host. `None` before placement, when it has nothing.
+    fn footprint(&self) -> Result<Option<Footprint>, Halt> {
+        let footprint = Footprint::of(&self.machine);
+        if footprint.is_none() && self.machine.spec.is_provisioned() {
+            return Err(Reason::ForeignMachine.because(
+                "this has a providerID but no domain.uuid, so CAPLV made it and caplv leaves its VM alone; \
+                 replace the Machine, remove the old VM by hand and abandon this object",
+            ));
+        }
+        Ok(footprint)
+    }
+}

@@ -1,0 +1,9 @@
+//! Pure functions from what is wanted and what was observed to the steps between.
+
+mod build;
+mod remove;
+mod tend;
+
+pub use build::{build, has_started};
+pub use remove::remove;
+pub use tend::{Tending, tend, wants_autostart};

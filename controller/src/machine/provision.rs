@@ -1,0 +1,137 @@
+//! From a new object to its VM's first start.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use caplv_crds::{ValidMachine, names};
+use caplv_libvirt::DomainState;
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::blueprint::Order;
+use super::footprint::Footprint;
+use super::halt::{Halt, Reason, Severity};
+use super::observe::{self, Site};
+use super::preflight::preflight;
+use super::status::{ARTIFACTS_CREATED, BOOTSTRAP_DATA_READY};
+use super::{Host, MachineReconciler, Pass, plan};
+use crate::capi;
+use crate::host::Facts;
+use crate::watch::{Backoff, Key, Topic};
+
+#[derive(Default)]
+pub(super) struct Memory {
+    /// A failed build's own events wake the machine. Until this time they only repeat its outcome.
+    setback: Option<(Instant, Reason, String)>,
+    backoff: Backoff,
+    /// When the base image's pool was last refreshed in search of it.
+    refreshed: Option<Instant>,
+}
+
+impl MachineReconciler {
+    pub(super) async fn provision(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
+        let (host, footprint) = self.building.start_once(pass).await?;
+        // Only now, and for good, does the machine count as provisioned.
+        let patch = json!({"metadata": {"uid": pass.machine.metadata.uid}, "spec": {"providerID": names::provider_id(footprint.uuid)}});
+        let (machine, domain) = tokio::join!(
+            pass.context.merge(&pass.context.caches.machines, &pass.machine, patch),
+            observe::domain(&host.link, &footprint)
+        );
+        pass.machine = machine?;
+        self.building = Memory::default();
+        self.tend(pass, &host, &footprint, domain?).await
+    }
+}
+
+impl Memory {
+    /// Succeeds once the domain has started, in this pass or before a crash.
+    async fn start_once(&mut self, pass: &mut Pass<'_>) -> Result<(Host, Footprint), Halt> {
+        if let Some(host) = pass.machine.spec.host_name() {
+            let host = Key::new(&pass.key.namespace, host);
+            pass.interests.add(Topic::Host(host.clone()));
+            pass.interests.add(Topic::Inventory(host));
+        }
+        pass.review(&pass.context.ledger.lock(), &pass.machine)?;
+        let (owner, name) = pass.owner()?;
+        let host = pass.host()?;
+        let facts = host.facts.clone().map_err(|fault| {
+            Reason::WaitingForHost.because(format!("LibvirtHost {} is not ready ({:?}): {}", host.key.name, fault.reason, fault.message))
+        })?;
+        pass.place(&pass.valid()?, &host, &facts).await?;
+        let machine = pass.valid()?;
+        let (Some(footprint), Some(allocation)) = (pass.footprint()?, machine.allocation) else {
+            return Err(Reason::HostOperationFailed.because("the API server dropped the placement; update caplv's CRDs"));
+        };
+        if let Some((until, reason, message)) = self.setback.as_ref().filter(|(until, ..)| *until > Instant::now()) {
+            pass.next = Some(*until);
+            return Err(reason.because(message));
+        }
+
+        let (site, bootstrap) = tokio::join!(self.survey(pass, &host, &facts, &footprint, &machine, &name), pass.bootstrap(&owner));
+        let site = site?;
+        match site.domain.ours() {
+            Some(domain) if plan::has_started(domain) => return Ok((host, footprint)),
+            Some(domain) if domain.state == DomainState::Starting => return Err(pass.await_start()),
+            _ => {}
+        }
+        let cleared = preflight(&machine, &name, &footprint, &facts, &site)?;
+        let order = Order { machine: &machine, name: &name, allocation, footprint: &footprint, facts: &facts, cleared: &cleared };
+        let blueprint = bootstrap.and_then(|bootstrap| order.blueprint(&bootstrap));
+        pass.report_step(BOOTSTRAP_DATA_READY, "Available", &blueprint);
+
+        let built = plan::build(&order, blueprint?, &site).apply(&host.link).await.map_err(Halt::from);
+        pass.report_step(ARTIFACTS_CREATED, "Created", &built);
+        if let Err(Halt::Because(reason, message)) = &built
+            && reason.severity() == Severity::Passing
+        {
+            let until = self.backoff.fail();
+            (self.setback, pass.next) = (Some((until, *reason, message.clone())), Some(until));
+        }
+        built.map(|()| (host, footprint))
+    }
+
+    async fn survey(&mut self, pass: &Pass<'_>, host: &Host, facts: &Facts, footprint: &Footprint, machine: &ValidMachine, name: &str) -> Result<Site, Halt> {
+        pass.interests.add(Topic::Libvirt(footprint.uuid));
+        pass.interests.add(Topic::DomainName { host: host.key.clone(), name: name.into() });
+        pass.interests.add(Topic::Pool { host: host.key.clone(), name: names::ephemeral_pool_name(name) });
+        let mut site = observe::site(&host.link, facts, footprint, machine, name).await?;
+
+        // An image copied in by hand shows only after a refresh: one for each health check.
+        let base_pool = site.pools.0.get(&machine.root_disk.base_image_pool).filter(|state| state.active);
+        if let Some(state) = base_pool.filter(|_| site.base_image.is_none()) {
+            pass.interests.add(Topic::Volumes { host: host.key.clone(), pool: state.pool.name.clone() });
+            if self.refreshed.is_none_or(|refreshed| refreshed < facts.checked) {
+                host.link.libvirt.refresh_pool(&state.pool).await.map_err(crate::host::Error::from)?;
+                self.refreshed = Some(Instant::now());
+            }
+            site.base_image = observe::base_image(&host.link.libvirt, machine).await?;
+        }
+        Ok(site)
+    }
+}
+
+impl Pass<'_> {
+    fn valid(&self) -> Result<ValidMachine, Halt> {
+        ValidMachine::parse(&self.machine).map_err(|findings| Reason::InvalidSpec.because(findings.to_string()))
+    }
+
+    /// The owning Machine and the VM's name, once Cluster API allows a VM.
+    fn owner(&self) -> Result<(Arc<capi::Machine>, String), Halt> {
+        let owner = capi::owner(&*self.machine, "Machine").and_then(|key| {
+            self.interests.add(Topic::Owner(key.clone()));
+            self.context.caches.owners.get(&key)
+        });
+        let owned = owner.zip(self.machine.domain_name());
+        let owned = owned.ok_or_else(|| Reason::WaitingForMachine.because("no Machine has adopted and labelled this yet"))?;
+        if !self.cluster.as_ref().is_some_and(|cluster| cluster.infrastructure_provisioned()) {
+            return Err(Reason::WaitingForClusterInfrastructure.because("the Cluster's infrastructure is not provisioned yet"));
+        }
+        Ok(owned)
+    }
+
+    /// A start that someone else began may fail without any event.
+    pub(super) fn await_start(&mut self) -> Halt {
+        self.next = Some(Instant::now() + Duration::from_secs(1));
+        Halt::NoNews
+    }
+}

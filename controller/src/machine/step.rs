@@ -1,0 +1,144 @@
+//! Everything that a machine can change on a host. Plans choose steps; this only carries them out.
+//! Each step can be repeated, or is undone by the next plan, so the process may die between any two.
+
+use std::fmt;
+
+use bytes::Bytes;
+use caplv_libvirt::xml::{DomainDefinition, Format, Mark, VolumeDefinition};
+use caplv_libvirt::{Code, Pool, ResultExt, Volume};
+use futures::future::join_all;
+use uuid::Uuid;
+
+use crate::host::{self, Link, tmpfs};
+
+#[derive(Clone, PartialEq)]
+pub enum Step {
+    MountTmpfs { name: String, size: String },
+    UnmountTmpfs { name: String },
+    DefinePool { pool: Pool, tmpfs: String },
+    StartPool(Pool),
+    RemovePool(Pool),
+    CreateVolume(Pool, VolumeDefinition),
+    CloneVolume(Pool, VolumeDefinition, Volume),
+    /// Creates a small volume with this content, which may be secret.
+    WriteVolume { pool: Pool, name: String, content: Bytes },
+    DeleteVolume(Volume),
+    Define(Box<DomainDefinition>),
+    Start(Uuid),
+    AskToShutDown(Uuid),
+    Destroy(Uuid),
+    Undefine(Uuid),
+    SetMark(Uuid, Mark),
+    SetAutostart(Uuid, bool),
+}
+
+/// Stages run in order, and the steps of a stage at once.
+#[derive(Debug, Default, PartialEq)]
+pub struct Plan(pub Vec<Vec<Step>>);
+
+#[derive(Debug, thiserror::Error)]
+#[error("failed to {step}: {cause}")]
+pub struct StepFailed {
+    pub step: Step,
+    pub cause: host::Error,
+}
+
+impl Plan {
+    pub fn then(mut self, stage: impl IntoIterator<Item = Step>) -> Self {
+        self.0.extend(Some(Vec::from_iter(stage)).filter(|stage| !stage.is_empty()));
+        self
+    }
+
+    pub async fn apply(self, link: &Link) -> Result<(), Box<StepFailed>> {
+        for stage in self.0 {
+            // A failure waits for its siblings, so that no step outlives the pass that planned it.
+            let steps = stage.into_iter().map(async |step| {
+                let started = std::time::Instant::now();
+                let result = step.apply(link).await;
+                tracing::debug!(%step, ok = result.is_ok(), elapsed_us = started.elapsed().as_micros(), "step");
+                result.map_err(|cause| Box::new(StepFailed { step, cause }))
+            });
+            join_all(steps).await.into_iter().collect::<Result<(), _>>()?;
+        }
+        Ok(())
+    }
+}
+
+impl Step {
+    /// The volume that this step makes.
+    pub fn volume(&self) -> Option<Volume> {
+        match self {
+            Self::CreateVolume(pool, volume) | Self::CloneVolume(pool, volume, _) => Some(pool.volume(&volume.name)),
+            Self::WriteVolume { pool, name, .. } => Some(pool.volume(name)),
+            _ => None,
+        }
+    }
+
+    async fn apply(&self, link: &Link) -> Result<(), host::Error> {
+        const NOT_RUNNING: [Code; 2] = [Code::NO_DOMAIN, Code::OPERATION_INVALID];
+        let libvirt = &link.libvirt;
+        match self {
+            Self::MountTmpfs { name, size } => link.mount_tmpfs(name, size).await?,
+            Self::UnmountTmpfs { name } => link.unmount_tmpfs(name).await?,
+            Self::DefinePool { pool, tmpfs } => libvirt.define_directory_pool(pool, &tmpfs::path(tmpfs)).await?,
+            Self::StartPool(pool) => libvirt.start_pool(pool).await?,
+            Self::RemovePool(pool) => {
+                libvirt.stop_pool(pool).await.unless(&[Code::NO_POOL, Code::OPERATION_INVALID])?;
+                libvirt.undefine_pool(pool).await.unless(&[Code::NO_POOL])?;
+            }
+            Self::CreateVolume(pool, volume) => libvirt.create_volume(pool, volume).await?,
+            Self::CloneVolume(pool, volume, source) => {
+                let side = link.side_channel().await?;
+                side.libvirt.clone_volume(pool, volume, source).await.map_err(host::Error::SideChannel)?;
+            }
+            Self::WriteVolume { pool, name, content } => {
+                // Reserving the space makes a full pool fail here. In the upload it can crash the daemon.
+                let size = content.len() as u64;
+                let volume = VolumeDefinition { allocation: size, ..VolumeDefinition::sparse(name, Format::Raw, size) };
+                libvirt.create_volume(pool, &volume).await?;
+                let mut upload = libvirt.upload(&pool.volume(name)).await?;
+                upload.write(content).await?;
+                upload.finish().await?;
+            }
+            Self::DeleteVolume(volume) => _ = libvirt.delete_volume(volume).await.unless(&[Code::NO_VOLUME])?,
+            Self::Define(domain) => libvirt.define_domain(domain).await?,
+            Self::Start(domain) => libvirt.start_domain(*domain).await?,
+            Self::AskToShutDown(domain) => _ = libvirt.shut_down_domain(*domain).await.unless(&NOT_RUNNING)?,
+            Self::Destroy(domain) => _ = libvirt.destroy_domain(*domain).await.unless(&NOT_RUNNING)?,
+            Self::Undefine(domain) => _ = libvirt.undefine_domain(*domain).await.unless(&[Code::NO_DOMAIN])?,
+            Self::SetMark(domain, mark) => libvirt.set_domain_mark(*domain, mark).await?,
+            Self::SetAutostart(domain, autostart) => libvirt.set_domain_autostart(*domain, *autostart).await?,
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::MountTmpfs { .. } => write!(out, "mount the tmpfs with `sudo caplv-host`"),
+            Self::UnmountTmpfs { .. } => write!(out, "unmount the tmpfs with `sudo caplv-host`"),
+            Self::DefinePool { pool, .. } => write!(out, "define pool {}", pool.name),
+            Self::StartPool(pool) => write!(out, "start pool {}", pool.name),
+            Self::RemovePool(pool) => write!(out, "remove pool {}", pool.name),
+            Self::CreateVolume(pool, volume) => write!(out, "create volume {}/{}", pool.name, volume.name),
+            Self::CloneVolume(pool, volume, _) => write!(out, "clone volume {}/{}", pool.name, volume.name),
+            Self::WriteVolume { pool, name, .. } => write!(out, "write volume {}/{name}", pool.name),
+            Self::DeleteVolume(volume) => write!(out, "delete volume {}/{}", volume.pool, volume.name),
+            Self::Define(_) => write!(out, "define the domain"),
+            Self::Start(_) => write!(out, "start the domain"),
+            Self::AskToShutDown(_) => write!(out, "ask the guest to shut down"),
+            Self::Destroy(_) => write!(out, "stop the domain"),
+            Self::Undefine(_) => write!(out, "undefine the domain"),
+            Self::SetMark(_, mark) => write!(out, "record the stop as {:?}", mark.stop),
+            Self::SetAutostart(_, autostart) => write!(out, "set autostart to {autostart}"),
+        }
+    }
+}
+
+/// Not derived, so that a volume's content cannot reach a log.
+impl fmt::Debug for Step {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}

@@ -1,0 +1,127 @@
+//! A provisioned machine is watched and perhaps restarted, but never rebuilt.
+
+use std::time::Duration;
+
+use caplv_crds::keys::MACHINE_FINALIZER;
+use caplv_libvirt::xml::Stop;
+use caplv_libvirt::{DomainState, ShutoffReason};
+use tokio::time::Instant;
+
+use super::footprint::{Footprint, Home};
+use super::halt::{Halt, Reason};
+use super::observe::{self, Domain, Presence};
+use super::plan::{self, Tending};
+use super::step::{Plan, Step};
+use super::{Host, MachineReconciler, Pass};
+use crate::host::tmpfs::Tmpfs;
+use crate::watch::{Backoff, Next, Topic};
+
+/// A guest that ran this long starts its back-off afresh.
+const STABLE_AFTER: Duration = Duration::from_secs(600);
+
+#[derive(Default)]
+pub(super) struct Restarts {
+    backoff: Backoff,
+    due: Next,
+    last: Option<Instant>,
+    last_failure: Option<String>,
+}
+
+impl MachineReconciler {
+    pub(super) async fn supervise(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
+        // A restored or CAPLV-made object may come without it.
+        let machines = &pass.context.caches.machines;
+        pass.machine = pass.context.set_finalizer(machines, pass.machine.clone(), MACHINE_FINALIZER, true).await?;
+        let footprint = pass.footprint()?.ok_or(Halt::NoNews)?;
+        let host = pass.host()?;
+        pass.interests.add(Topic::Libvirt(footprint.uuid));
+        let domain = observe::domain(&host.link, &footprint).await?;
+        self.tend(pass, &host, &footprint, domain).await
+    }
+
+    pub(super) async fn tend(&mut self, pass: &mut Pass<'_>, host: &Host, footprint: &Footprint, presence: Presence) -> Result<(), Halt> {
+        pass.report_domain(footprint, presence.ours());
+        let Presence::Ours(domain) = presence else {
+            return Err(lost(&format!("host {} has no domain of this machine", host.key.name)));
+        };
+        if domain.state == DomainState::Starting {
+            return Err(pass.await_start());
+        }
+        keep_tmpfs_pool(pass, host, footprint, &domain).await?;
+        if stopped_with_its_host(host, &domain).await? {
+            return Err(Reason::DomainStopped.because("the host is shutting down"));
+        }
+        let Tending { plan, stop, restart } = plan::tend(&domain, pass.machine.spec.restart_policy.unwrap_or_default(), footprint);
+        if let Err(failure) = plan.apply(&host.link).await {
+            // The domain's state is still worth reporting.
+            tracing::warn!(%failure);
+            pass.next = Some(self.restarts.backoff.fail());
+        }
+        if restart {
+            self.restarts.attempt(pass, host, footprint).await?;
+        } else {
+            self.restarts.due = None;
+        }
+        verdict(domain.state, stop, restart, self.restarts.last_failure.as_deref())
+    }
+}
+
+impl Restarts {
+    async fn attempt(&mut self, pass: &mut Pass<'_>, host: &Host, footprint: &Footprint) -> Result<(), Halt> {
+        if self.due.is_some_and(|due| due <= Instant::now()) {
+            (self.due, self.last) = (None, Some(Instant::now()));
+            let started = Plan::default().then([Step::Start(footprint.uuid)]).apply(&host.link).await;
+            self.last_failure = started.err().map(|failure| failure.to_string());
+            if self.last_failure.is_none() {
+                return Err(pass.await_start());
+            }
+        }
+        if self.last.take_if(|last| last.elapsed() > STABLE_AFTER).is_some() {
+            self.backoff = Backoff::default();
+        }
+        pass.next = Some(*self.due.get_or_insert_with(|| self.backoff.fail()));
+        Ok(())
+    }
+}
+
+fn lost(why: &str) -> Halt {
+    Reason::DomainLost.because(format!("{why}; it cannot join again, so delete the Machine to have it replaced"))
+}
+
+/// Starts the machine's own pool if it is inactive, unless its tmpfs, and so the disk, is gone.
+async fn keep_tmpfs_pool(pass: &Pass<'_>, host: &Host, footprint: &Footprint, domain: &Domain) -> Result<(), Halt> {
+    let Home::Tmpfs(uuid) = footprint.home else { return Ok(()) };
+    pass.interests.add(Topic::Libvirt(uuid));
+    let pools = observe::pools(&host.link).await?;
+    let inactive = pools.tmpfs(footprint).filter(|state| !state.active);
+    let in_doubt = inactive.is_some() || matches!(domain.state, DomainState::Shutoff(_));
+    if in_doubt && host.link.tmpfs(&footprint.stem).await? != Tmpfs::Mounted {
+        return Err(lost("the tmpfs that held this machine's disk is gone, as it is after a reboot of the host"));
+    }
+    Ok(Plan::default().then(inactive.map(|state| Step::StartPool(state.pool.clone()))).apply(&host.link).await?)
+}
+
+/// Such a stop is not recorded, so that autostart brings the domain back.
+async fn stopped_with_its_host(host: &Host, domain: &Domain) -> Result<bool, Halt> {
+    let deliberate = matches!(domain.state, DomainState::Shutoff(ShutoffReason::Shutdown | ShutoffReason::Stopped));
+    Ok(deliberate && domain.mark.stop.is_none() && host.link.is_shutting_down().await?)
+}
+
+fn verdict(state: DomainState, stop: Option<Stop>, restart: bool, last_failure: Option<&str>) -> Result<(), Halt> {
+    let outlook = match (restart, last_failure) {
+        (true, Some(failure)) => format!("it will be restarted, though the last attempt {failure}"),
+        (true, None) => "it will be restarted".into(),
+        (false, _) => "start it on the host, or delete the Machine".into(),
+    };
+    let (reason, what) = match (state, stop) {
+        (DomainState::Running, _) => return Ok(()),
+        (DomainState::Paused | DomainState::Suspended, _) => {
+            return Err(Reason::DomainPaused.because("the VM is paused, by someone on the host or because its pool is full"));
+        }
+        (DomainState::Crashed, _) | (_, Some(Stop::Crash)) => (Reason::DomainCrashed, "the VM crashed"),
+        (_, Some(Stop::Owner)) => (Reason::DomainStopped, "the VM was stopped on its host"),
+        (_, Some(Stop::Shutdown)) => (Reason::DomainStopped, "the guest shut down"),
+        (_, None) => return Err(Reason::DomainStopped.because("the guest is shutting down")),
+    };
+    Err(reason.because(format!("{what}; {outlook}")))
+}

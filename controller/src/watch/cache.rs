@@ -1,0 +1,140 @@
+//! The objects of one kind. Unlike kube's store it takes our own writes at once, so that no
+//! reconcile acts on a state older than the one it left.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use futures::StreamExt;
+use kube::core::ObjectMeta;
+use kube::runtime::WatchStreamExt;
+use kube::runtime::watcher::{self, Event};
+use kube::{Api, Resource};
+use parking_lot::{Mutex, RwLock};
+use serde::de::DeserializeOwned;
+use tokio::sync::SetOnce;
+
+use super::Key;
+
+pub struct Change<'a, K> {
+    pub key: &'a Key,
+    pub old: Option<&'a K>,
+    pub new: Option<&'a K>,
+}
+
+impl<'a, K: Resource> Change<'a, K> {
+    pub fn versions(&self) -> impl Iterator<Item = &'a K> {
+        self.old.into_iter().chain(self.new)
+    }
+
+    /// Whether the object came or went, or this part of it changed.
+    pub fn touches<T: PartialEq>(&self, part: impl Fn(&'a K) -> T) -> bool {
+        self.old.map(&part) != self.new.map(&part)
+    }
+
+    /// Whether more changed than the status, which is ours to write.
+    pub fn beyond_status(&self) -> bool {
+        self.touches(|object| ObjectMeta { resource_version: None, ..object.meta().clone() })
+    }
+}
+
+type Listener<K> = Box<dyn Fn(Change<K>) + Send>;
+
+pub struct Cache<K> {
+    objects: RwLock<HashMap<Key, Arc<K>>>,
+    /// Its lock also orders the changes.
+    listener: Mutex<Listener<K>>,
+    synced: SetOnce<()>,
+}
+
+impl<K> Default for Cache<K> {
+    fn default() -> Self {
+        Self { objects: RwLock::default(), listener: Mutex::new(Box::new(|_| {})), synced: SetOnce::new() }
+    }
+}
+
+impl<K: Resource> Cache<K> {
+    pub fn get(&self, key: &Key) -> Option<Arc<K>> {
+        self.objects.read().get(key).cloned()
+    }
+
+    pub fn filter(&self, wanted: impl Fn(&Key, &K) -> bool) -> Vec<Arc<K>> {
+        self.objects.read().iter().filter(|(key, object)| wanted(key, object)).map(|(_, object)| object.clone()).collect()
+    }
+
+    /// Waits for the first complete listing.
+    pub async fn synced(&self) {
+        self.synced.wait().await;
+    }
+
+    /// Takes the API server's answer to a write, unless the watch is already past it.
+    pub fn written(&self, object: K) -> Arc<K> {
+        let object = slim(object);
+        self.replace(&Key::of(&*object), Some(&object), |old| old.is_some_and(|old| age(old, &object).is_some_and(i128::is_positive)));
+        object
+    }
+
+    /// Follows the API server for ever, and tells `listener` of each change.
+    pub async fn follow(&self, api: Api<K>, listener: impl Fn(Change<K>) + Send + 'static)
+    where
+        K: Clone + Debug + DeserializeOwned + Send + 'static,
+    {
+        *self.listener.lock() = Box::new(listener);
+        let mut listed = HashSet::new();
+        let mut events = std::pin::pin!(watcher::watcher(api, watcher::Config::default()).default_backoff());
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Init) => listed.clear(),
+                Ok(Event::InitApply(object)) => {
+                    listed.insert(Key::of(&object));
+                    self.apply(object);
+                }
+                Ok(Event::InitDone) => self.keep_only(&std::mem::take(&mut listed)),
+                Ok(Event::Apply(object)) => self.apply(object),
+                Ok(Event::Delete(object)) => self.replace(&Key::of(&object), None, |old| old.is_some()),
+                Err(error) => tracing::warn!(kind = std::any::type_name::<K>(), %error, "watch failed"),
+            }
+        }
+    }
+
+    fn apply(&self, object: K) {
+        let new = slim(object);
+        let is_news = |old: Option<&K>| old.and_then(|old| age(old, &new)).is_none_or(i128::is_positive);
+        self.replace(&Key::of(&*new), Some(&new), is_news);
+    }
+
+    fn keep_only(&self, listed: &HashSet<Key>) {
+        for gone in self.filter(|key, _| !listed.contains(key)) {
+            self.replace(&Key::of(&*gone), None, |_| true);
+        }
+        self.synced.set(()).ok();
+    }
+
+    fn replace(&self, key: &Key, new: Option<&Arc<K>>, when: impl FnOnce(Option<&K>) -> bool) {
+        let listener = self.listener.lock();
+        let old = self.get(key);
+        if when(old.as_deref()) {
+            match new {
+                Some(new) => self.objects.write().insert(key.clone(), new.clone()),
+                None => self.objects.write().remove(key),
+            };
+            listener(Change { key, old: old.as_deref(), new: new.map(Arc::as_ref) });
+        }
+    }
+}
+
+/// By how many revisions `old` precedes `new`, if they are the same object.
+fn age<K: Resource>(old: &K, new: &K) -> Option<i128> {
+    let revision = |object: &K| object.meta().resource_version.as_deref()?.parse::<u64>().ok().map(i128::from);
+    Some(revision(new)? - revision(old)?).filter(|_| old.meta().uid == new.meta().uid)
+}
+
+/// Drops the bulkiest metadata. On a Secret, kubectl's annotation holds the secret itself.
+fn slim<K: Resource>(mut object: K) -> Arc<K> {
+    let metadata = object.meta_mut();
+    metadata.managed_fields = None;
+    if let Some(annotations) = &mut metadata.annotations {
+        annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+    }
+    Arc::new(object)
+}

@@ -1,0 +1,11 @@
+//! What wakes a reconciler: caches fed by watches, topics to wait on, and a task for each object.
+
+mod cache;
+mod topics;
+mod workers;
+
+pub use cache::{Cache, Change};
+pub use caplv_crds::ObjectKey as Key;
+pub use topics::{Interests, Topic, Topics};
+pub use workers::{Backoff, Next, Reconciler, Workers};
+

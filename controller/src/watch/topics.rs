@@ -1,0 +1,97 @@
+//! A reconcile names what it reads, and runs again when any of that changes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use uuid::Uuid;
+
+use super::Key;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Topic {
+    /// A LibvirtHost's spec or metadata.
+    Host(Key),
+    /// The connection to a host came, went, or passed a health check.
+    Link(Key),
+    /// A host's pools and networks.
+    Inventory(Key),
+    /// Any pool of this name.
+    Pool { host: Key, name: String },
+    /// The volumes that libvirt knows in a pool.
+    Volumes { host: Key, pool: String },
+    /// Any domain of this name.
+    DomainName { host: Key, name: String },
+    /// The machines that name a host, or what they are given of it.
+    Tenants(Key),
+    /// A host has more room than it had.
+    Room(Key),
+    /// The domain or pool with this UUID.
+    Libvirt(Uuid),
+    /// A LibvirtMachine's spec or metadata.
+    Machine(Key),
+    /// A Cluster API Machine.
+    Owner(Key),
+    /// A Cluster API Cluster.
+    Cluster(Key),
+    Secret(Key),
+    /// A workload cluster's Node.
+    Node { cluster: Key, name: String },
+}
+
+/// For each topic, the signals to raise, by their addresses.
+#[derive(Default)]
+pub struct Topics(Mutex<HashMap<Topic, HashMap<usize, Arc<Notify>>>>);
+
+impl Topics {
+    pub fn announce(&self, topic: &Topic) {
+        self.0.lock().get(topic).into_iter().flat_map(HashMap::values).for_each(|signal| signal.notify_one());
+    }
+}
+
+/// The topics of one worker.
+pub struct Interests {
+    topics: Arc<Topics>,
+    signal: Arc<Notify>,
+    named: Mutex<Vec<Topic>>,
+}
+
+impl Interests {
+    pub(super) fn new(topics: Arc<Topics>, signal: Arc<Notify>) -> Self {
+        Self { topics, signal, named: Mutex::default() }
+    }
+
+    /// Call this before reading what the topic covers, or a change in between is lost.
+    pub fn add(&self, topic: Topic) {
+        self.topics.0.lock().entry(topic.clone()).or_default().insert(self.id(), self.signal.clone());
+        self.named.lock().push(topic);
+    }
+
+    /// Wakes the worker from a task of its own.
+    pub fn signal(&self) -> Arc<Notify> {
+        self.signal.clone()
+    }
+
+    pub(super) fn clear(&self) {
+        let mut topics = self.topics.0.lock();
+        for topic in self.named.lock().drain(..) {
+            if let Some(signals) = topics.get_mut(&topic) {
+                signals.remove(&self.id());
+                if signals.is_empty() {
+                    topics.remove(&topic);
+                }
+            }
+        }
+    }
+
+    fn id(&self) -> usize {
+        Arc::as_ptr(&self.signal).addr()
+    }
+}
+
+impl Drop for Interests {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}

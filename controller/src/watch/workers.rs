@@ -1,0 +1,121 @@
+//! One task for each object. What a reconciler holds between passes, such as a connection or a
+//! deadline, is that task's own and ends with the object.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::Resource;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, Semaphore};
+use tokio::time::{Instant, timeout_at};
+use tracing::Instrument;
+
+use super::{Cache, Interests, Key};
+use crate::condition::causes;
+use crate::context::Context;
+
+/// When to run again, if nothing of interest changes before.
+pub type Next = Option<Instant>;
+
+pub trait Reconciler: Default + Send + 'static {
+    type Object: Resource + Send + Sync + 'static;
+    const NAME: &str;
+
+    fn cache(context: &Context) -> &Cache<Self::Object>;
+
+    /// A failed request to the API server is retried with back-off.
+    fn reconcile(
+        &mut self,
+        object: Arc<Self::Object>,
+        context: &Arc<Context>,
+        interests: &Interests,
+    ) -> impl Future<Output = kube::Result<Next>> + Send;
+}
+
+pub struct Workers<R> {
+    context: Arc<Context>,
+    signals: Mutex<HashMap<Key, Arc<Notify>>>,
+    turns: Semaphore,
+    reconciler: std::marker::PhantomData<fn() -> R>,
+}
+
+impl<R: Reconciler> Workers<R> {
+    pub fn new(context: &Arc<Context>) -> Arc<Self> {
+        let turns = Semaphore::new(context.options.max_concurrent_reconciles.get().into());
+        Arc::new(Self { context: context.clone(), signals: Mutex::default(), turns, reconciler: Default::default() })
+    }
+
+    pub fn wake(self: &Arc<Self>, key: &Key) {
+        let mut signals = self.signals.lock();
+        if let Some(signal) = signals.get(key) {
+            return signal.notify_one();
+        }
+        let signal = Arc::<Notify>::default();
+        signals.insert(key.clone(), signal.clone());
+        let span = tracing::error_span!("reconcile", reconciler = R::NAME, object = %key);
+        let work = self.clone().work(key.clone(), signal).instrument(span);
+        tokio::spawn(self.context.stop.clone().run_until_cancelled_owned(work));
+    }
+
+    async fn work(self: Arc<Self>, key: Key, signal: Arc<Notify>) {
+        self.context.leading.wait().await;
+        let interests = Interests::new(self.context.topics.clone(), signal.clone());
+        let (mut uid, mut reconciler, mut backoff) = (None, R::default(), Backoff::default());
+        loop {
+            let turn = self.turns.acquire().await;
+            let Some(object) = self.current(&key) else { return };
+            if uid != object.meta().uid {
+                (uid, reconciler) = (object.meta().uid.clone(), R::default());
+            }
+            interests.clear();
+            // Boxed, so that a resting worker holds no room for a pass.
+            let next = match Box::pin(reconciler.reconcile(object, &self.context, &interests)).await {
+                Ok(next) => {
+                    backoff = Backoff::default();
+                    next
+                }
+                Err(error) => {
+                    log_failure(&error);
+                    Some(backoff.fail())
+                }
+            };
+            drop(turn);
+            match next {
+                Some(deadline) => timeout_at(deadline, signal.notified()).await.unwrap_or_default(),
+                None => signal.notified().await,
+            }
+        }
+    }
+
+    /// The object; if it is gone, this worker is struck off before anyone can wake it again.
+    fn current(&self, key: &Key) -> Option<Arc<R::Object>> {
+        let mut signals = self.signals.lock();
+        R::cache(&self.context).get(key).or_else(|| signals.remove(key).and(None))
+    }
+}
+
+fn log_failure(error: &kube::Error) {
+    match error {
+        kube::Error::Api(status) if status.is_conflict() || status.is_not_found() => {
+            tracing::debug!(error = status.message, "the object changed meanwhile");
+        }
+        kube::Error::Api(status) => tracing::warn!(error = status.message, "the API server refused a request"),
+        error => tracing::warn!(error = causes(error), "a request to the API server failed"),
+    }
+}
+
+/// Pauses that double from half a second up to a minute.
+#[derive(Default)]
+pub struct Backoff {
+    failures: u32,
+}
+
+impl Backoff {
+    /// When to try again after one more failure.
+    pub fn fail(&mut self) -> Instant {
+        let pause = Duration::from_millis(500 << self.failures.min(7)).min(Duration::from_secs(60));
+        self.failures = self.failures.saturating_add(1);
+        Instant::now() + pause
+    }
+}

@@ -1,0 +1,89 @@
+//! Which change in the management cluster updates what, and wakes whom.
+
+use std::sync::Arc;
+
+use caplv_crds::keys::HOST_FINALIZER;
+use caplv_crds::{LibvirtHost, LibvirtMachine};
+use kube::Api;
+
+use crate::api::{Namespaced, has_finalizer};
+use crate::cluster::ClusterReconciler;
+use crate::context::Context;
+use crate::host::{HostReconciler, KeyKeeper};
+use crate::ledger::Charge;
+use crate::machine::MachineReconciler;
+use crate::watch::{Cache, Change, Key, Topic, Workers};
+use crate::workload::NodeReconciler;
+
+/// Runs every watch, for ever.
+pub async fn watch_everything(context: &Arc<Context>) {
+    let caches = &context.caches;
+    let hosts = Workers::<HostReconciler>::new(context);
+    let keepers = Workers::<KeyKeeper>::new(context);
+    let clusters = Workers::<ClusterReconciler>::new(context);
+    let machines = Workers::<MachineReconciler>::new(context);
+    let nodes = Workers::<NodeReconciler>::new(context);
+    tokio::join!(
+        follow(context, &caches.hosts, move |context, change| {
+            if change.touches(LibvirtHost::inventory) {
+                context.topics.announce(&Topic::Inventory(change.key.clone()));
+            }
+            if change.beyond_status() {
+                context.topics.announce(&Topic::Host(change.key.clone()));
+                hosts.wake(change.key);
+            }
+        }),
+        follow(context, &caches.machines, move |context, change| {
+            if change.beyond_status() {
+                machine_changed(context, &change);
+                machines.wake(change.key);
+                nodes.wake(change.key);
+            }
+        }),
+        follow(context, &caches.libvirt_clusters, move |_, change| {
+            if change.beyond_status() {
+                clusters.wake(change.key);
+            }
+        }),
+        follow(context, &caches.clusters, |context, change| {
+            if change.touches(|cluster| (&cluster.spec, &cluster.status)) {
+                context.topics.announce(&Topic::Cluster(change.key.clone()));
+            }
+        }),
+        follow(context, &caches.owners, |context, change| {
+            if change.touches(|owner| &owner.spec) {
+                context.topics.announce(&Topic::Owner(change.key.clone()));
+            }
+        }),
+        follow(context, &caches.secrets, move |context, change| {
+            context.topics.announce(&Topic::Secret(change.key.clone()));
+            if change.versions().any(|secret| has_finalizer(secret, HOST_FINALIZER)) {
+                keepers.wake(change.key);
+            }
+        }),
+    );
+}
+
+fn machine_changed(context: &Context, change: &Change<LibvirtMachine>) {
+    context.ledger.lock().record(change.key, change.new);
+    context.topics.announce(&Topic::Machine(change.key.clone()));
+    if change.touches(|machine| (machine.spec.host_name(), machine.spec.uuid(), Charge::of(machine))) {
+        for name in change.versions().filter_map(|machine| machine.spec.host_name()) {
+            let host = Key::new(&change.key.namespace, name);
+            if change.new.is_none() {
+                context.topics.announce(&Topic::Room(host.clone()));
+            }
+            context.topics.announce(&Topic::Tenants(host));
+        }
+    }
+}
+
+async fn follow<K: Namespaced>(context: &Arc<Context>, cache: &Cache<K>, listener: impl Fn(&Context, Change<K>) + Send + 'static)
+{
+    let api = match &context.options.namespace {
+        Some(namespace) => Api::namespaced(context.client.clone(), namespace),
+        None => Api::all(context.client.clone()),
+    };
+    let context = context.clone();
+    cache.follow(api, move |change| listener(&context, change)).await;
+}
