@@ -1,5 +1,6 @@
 //! The `caplv` command: flags, logging and wiring, with one file for each subcommand.
 
+mod controller;
 mod manifests;
 mod process;
 mod validate;
@@ -15,6 +16,8 @@ use clap::Parser;
 enum Command {
     /// Serve admission and POST /v1/validate over TLS
     Webhook(webhook::Flags),
+    /// Run the reconcilers
+    Controller(controller::Flags),
     /// Check manifests as admission would, with no cluster
     Validate(validate::Flags),
     /// Print manifests to apply
@@ -25,6 +28,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Webhook(flags) => webhook::run(flags),
+        Command::Controller(flags) => controller::run(flags),
         Command::Validate(flags) => return validate::run(flags),
         Command::Manifests(manifests) => manifests::run(manifests),
     };

@@ -22,17 +22,31 @@ const REQUEST_DEADLINE: Duration = Duration::from_secs(45);
 const LONGEST_EVENT_NOTE: usize = 1024;
 
 pub trait Namespaced:
-    Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
+    Resource<DynamicType = (), Scope = NamespaceResourceScope>
+    + Clone
+    + Debug
+    + DeserializeOwned
+    + Send
+    + Sync
+    + 'static
 {
 }
 
 impl<K> Namespaced for K where
-    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
+        + Clone
+        + Debug
+        + DeserializeOwned
+        + Send
+        + Sync
+        + 'static
 {
 }
 
 pub async fn in_time<T>(request: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
-    tokio::time::timeout(REQUEST_DEADLINE, request).await.map_err(|late| kube::Error::Service(late.into()))?
+    tokio::time::timeout(REQUEST_DEADLINE, request)
+        .await
+        .map_err(|late| kube::Error::Service(late.into()))?
 }
 
 pub fn patch_params() -> PatchParams {
@@ -64,8 +78,18 @@ impl Context {
         in_time(Api::namespaced(self.client.clone(), &key.namespace).get_opt(&key.name)).await
     }
 
-    pub async fn merge<K: Namespaced>(&self, cache: &Cache<K>, object: &K, patch: Value) -> kube::Result<Arc<K>> {
-        let written = in_time(self.api(object).patch(&object.name_any(), &patch_params(), &Patch::Merge(patch))).await?;
+    pub async fn merge<K: Namespaced>(
+        &self,
+        cache: &Cache<K>,
+        object: &K,
+        patch: Value,
+    ) -> kube::Result<Arc<K>> {
+        let written = in_time(self.api(object).patch(
+            &object.name_any(),
+            &patch_params(),
+            &Patch::Merge(patch),
+        ))
+        .await?;
         Ok(cache.written(written))
     }
 
@@ -79,11 +103,17 @@ impl Context {
         if has_finalizer(&*object, finalizer) == wanted {
             return Ok(object);
         }
-        self.merge(cache, &object, json!({"metadata": with_finalizer(&*object, finalizer, wanted)})).await
+        self.merge(cache, &object, json!({"metadata": with_finalizer(&*object, finalizer, wanted)}))
+            .await
     }
 
     /// Replaces the status if it differs. Others' changes to the object do not get in the way.
-    pub async fn write_status<K, S>(&self, cache: &Cache<K>, object: Arc<K>, status: &S) -> kube::Result<Arc<K>>
+    pub async fn write_status<K, S>(
+        &self,
+        cache: &Cache<K>,
+        object: Arc<K>,
+        status: &S,
+    ) -> kube::Result<Arc<K>>
     where
         K: Namespaced + kube::core::object::HasStatus<Status = S>,
         S: PartialEq + Serialize,
@@ -95,12 +125,22 @@ impl Context {
             {"op": "test", "path": "/metadata/uid", "value": object.uid()},
             {"op": "add", "path": "/status", "value": status},
         ]);
-        let patch = Patch::Json::<()>(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
-        Ok(cache.written(in_time(self.api(&*object).patch_status(&object.name_any(), &patch_params(), &patch)).await?))
+        let patch =
+            Patch::Json::<()>(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
+        Ok(cache.written(
+            in_time(self.api(&*object).patch_status(&object.name_any(), &patch_params(), &patch))
+                .await?,
+        ))
     }
 
     /// Logs a transition and records it as a Kubernetes Event, without waiting for that.
-    pub fn announce_transition(&self, object: &impl Resource<DynamicType = ()>, good: bool, reason: &str, note: &str) {
+    pub fn announce_transition(
+        &self,
+        object: &impl Resource<DynamicType = ()>,
+        good: bool,
+        reason: &str,
+        note: &str,
+    ) {
         tracing::info!(reason, note, "transition");
         let event = Event {
             type_: if good { EventType::Normal } else { EventType::Warning },
@@ -110,7 +150,8 @@ impl Context {
             secondary: None,
         };
         // A recorder of its own keeps no history: a transition is never a repeat.
-        let (recorder, regarding) = (Recorder::new(self.client.clone(), NAME.into()), object.object_ref(&()));
+        let (recorder, regarding) =
+            (Recorder::new(self.client.clone(), NAME.into()), object.object_ref(&()));
         tokio::spawn(async move {
             if let Err(error) = in_time(recorder.publish(&event, &regarding)).await {
                 tracing::debug!(%error, "an event was not recorded");

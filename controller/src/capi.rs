@@ -9,7 +9,13 @@ use crate::watch::Key;
 const GROUP: &str = "cluster.x-k8s.io";
 
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[kube(group = "cluster.x-k8s.io", version = "v1beta2", kind = "Cluster", namespaced, schema = "disabled")]
+#[kube(
+    group = "cluster.x-k8s.io",
+    version = "v1beta2",
+    kind = "Cluster",
+    namespaced,
+    schema = "disabled"
+)]
 #[kube(status = "ClusterStatus")]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClusterSpec {
@@ -39,7 +45,11 @@ struct ClusterInitialization {
 impl Cluster {
     /// Its LibvirtCluster, if its infrastructure is ours.
     pub fn infrastructure(&self) -> Option<Key> {
-        let reference = self.spec.infrastructure_ref.as_ref().filter(|reference| reference.kind == "LibvirtCluster")?;
+        let reference = self
+            .spec
+            .infrastructure_ref
+            .as_ref()
+            .filter(|reference| reference.kind == "LibvirtCluster")?;
         Some(Key::new(&self.namespace()?, &reference.name))
     }
 
@@ -49,7 +59,13 @@ impl Cluster {
 }
 
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[kube(group = "cluster.x-k8s.io", version = "v1beta2", kind = "Machine", namespaced, schema = "disabled")]
+#[kube(
+    group = "cluster.x-k8s.io",
+    version = "v1beta2",
+    kind = "Machine",
+    namespaced,
+    schema = "disabled"
+)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MachineSpec {
     pub cluster_name: String,
@@ -65,12 +81,16 @@ pub struct Bootstrap {
 /// The Cluster API object of this kind that owns `object`, as controller or not.
 pub fn owner(object: &impl Resource, kind: &str) -> Option<Key> {
     let in_group = |api_version: &str| api_version.split('/').next() == Some(GROUP);
-    let reference = object.owner_references().iter().find(|owner| owner.kind == kind && in_group(&owner.api_version))?;
+    let reference = object
+        .owner_references()
+        .iter()
+        .find(|owner| owner.kind == kind && in_group(&owner.api_version))?;
     Some(Key::new(&object.namespace()?, &reference.name))
 }
 
 pub fn is_paused(object: &impl Resource, cluster: Option<&Cluster>) -> bool {
-    object.annotations().contains_key(PAUSED_ANNOTATION) || cluster.is_some_and(|cluster| cluster.spec.paused)
+    object.annotations().contains_key(PAUSED_ANNOTATION)
+        || cluster.is_some_and(|cluster| cluster.spec.paused)
 }
 
 pub fn is_moving_out(object: &impl Resource) -> bool {

@@ -32,7 +32,12 @@ impl Reconciler for ClusterReconciler {
         &context.caches.libvirt_clusters
     }
 
-    async fn reconcile(&mut self, object: Arc<LibvirtCluster>, context: &Arc<Context>, interests: &Interests) -> kube::Result<Next> {
+    async fn reconcile(
+        &mut self,
+        object: Arc<LibvirtCluster>,
+        context: &Arc<Context>,
+        interests: &Interests,
+    ) -> kube::Result<Next> {
         let external = object.annotations().contains_key(MANAGED_BY_ANNOTATION);
         if external || is_deleting(&*object) || !context.serves(&*object) {
             return Ok(None);
@@ -44,13 +49,18 @@ impl Reconciler for ClusterReconciler {
         let paused = capi::is_paused(&*object, owner.as_deref());
         let mut status = object.status.clone().unwrap_or_default();
         conditions(&mut status, &object).set_paused(paused);
-        let endpoint = if paused { None } else { report_readiness(&object, owner.is_some(), &mut status) };
+        let endpoint =
+            if paused { None } else { report_readiness(&object, owner.is_some(), &mut status) };
         let object = context.write_status(Self::cache(context), object, &status).await?;
 
         let Some(endpoint) = endpoint else { return Ok(None) };
         let (reachable, reason, message) = match dial(&endpoint).await {
             Ok(()) => (true, "Reachable", String::new()),
-            Err(error) => (false, "Unreachable", format!("{}, port {}: {error}", endpoint.host, endpoint.port)),
+            Err(error) => (
+                false,
+                "Unreachable",
+                format!("{}, port {}: {error}", endpoint.host, endpoint.port),
+            ),
         };
         conditions(&mut status, &object).set(CONTROL_PLANE_REACHABLE, reachable, reason, &message);
         context.write_status(Self::cache(context), object, &status).await?;
@@ -63,8 +73,13 @@ fn conditions<'a>(status: &'a mut LibvirtClusterStatus, object: &LibvirtCluster)
 }
 
 /// Gives the endpoint of a provisioned cluster.
-fn report_readiness(object: &LibvirtCluster, owned: bool, status: &mut LibvirtClusterStatus) -> Option<Endpoint> {
-    let (endpoint, reason, message) = match ValidCluster::parse(object).map(|valid| valid.endpoint) {
+fn report_readiness(
+    object: &LibvirtCluster,
+    owned: bool,
+    status: &mut LibvirtClusterStatus,
+) -> Option<Endpoint> {
+    let (endpoint, reason, message) = match ValidCluster::parse(object).map(|valid| valid.endpoint)
+    {
         Err(findings) => (None, "InvalidSpec", findings.to_string()),
         Ok(_) if !owned => (None, "WaitingForCluster", "no Cluster owns this yet".into()),
         Ok(None) => (None, "WaitingForEndpoint", "set spec.controlPlaneEndpoint".into()),
@@ -79,5 +94,7 @@ fn report_readiness(object: &LibvirtCluster, owned: bool, status: &mut LibvirtCl
 }
 
 async fn dial(endpoint: &Endpoint) -> std::io::Result<()> {
-    timeout(DIAL_DEADLINE, TcpStream::connect((endpoint.host.as_str(), endpoint.port))).await?.map(drop)
+    timeout(DIAL_DEADLINE, TcpStream::connect((endpoint.host.as_str(), endpoint.port)))
+        .await?
+        .map(drop)
 }

@@ -28,7 +28,13 @@ pub struct Conditions<'a> {
 }
 
 impl Conditions<'_> {
-    pub fn set(&mut self, kind: &str, state: impl Into<State>, reason: impl ToString, message: &str) {
+    pub fn set(
+        &mut self,
+        kind: &str,
+        state: impl Into<State>,
+        reason: impl ToString,
+        message: &str,
+    ) {
         let mut condition = Condition {
             type_: kind.into(),
             status: format!("{:?}", state.into()),
@@ -58,8 +64,13 @@ pub fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition
 }
 
 /// The condition of this kind, if its reason is new.
-pub fn transition<'a>(before: &[Condition], after: &'a [Condition], kind: &str) -> Option<&'a Condition> {
-    find(after, kind).filter(|now| find(before, kind).is_none_or(|before| before.reason != now.reason))
+pub fn transition<'a>(
+    before: &[Condition],
+    after: &'a [Condition],
+    kind: &str,
+) -> Option<&'a Condition> {
+    find(after, kind)
+        .filter(|now| find(before, kind).is_none_or(|before| before.reason != now.reason))
 }
 
 pub fn bounded(message: &str) -> String {
@@ -78,7 +89,9 @@ pub fn shorten(text: &str, most_bytes: usize) -> String {
 /// An error with its chain of causes, each said once.
 pub fn causes(error: &dyn std::error::Error) -> String {
     let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+    for cause in
+        std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
+    {
         if !text.contains(&cause) {
             text = format!("{text}: {cause}");
         }

@@ -76,7 +76,10 @@ impl Context {
 
     /// Whether the watch filter lets this object through.
     pub fn serves(&self, object: &impl Resource) -> bool {
-        self.options.watch_filter.as_ref().is_none_or(|value| object.labels().get(WATCH_FILTER_LABEL) == Some(value))
+        self.options
+            .watch_filter
+            .as_ref()
+            .is_none_or(|value| object.labels().get(WATCH_FILTER_LABEL) == Some(value))
     }
 }
 

@@ -19,7 +19,10 @@ impl Charge {
     pub fn of(machine: &LibvirtMachine) -> Self {
         let allocation = machine.spec.allocation.unwrap_or_default();
         let count = |value: i64| u64::try_from(value).unwrap_or_default();
-        Self { vcpus: count(allocation.vcpus), memory_mb: count(allocation.memory_mb) + count(allocation.ephemeral_mb) }
+        Self {
+            vcpus: count(allocation.vcpus),
+            memory_mb: count(allocation.memory_mb) + count(allocation.ephemeral_mb),
+        }
     }
 }
 
@@ -42,7 +45,8 @@ impl Ledger {
     }
 
     pub fn allocated(&self, host: &Key) -> Charge {
-        let charges = self.claims.machines_on(host).filter_map(|machine| self.charges.get(&machine.key));
+        let charges =
+            self.claims.machines_on(host).filter_map(|machine| self.charges.get(&machine.key));
         charges.fold(Charge::default(), |sum, charge| Charge {
             vcpus: sum.vcpus.saturating_add(charge.vcpus),
             memory_mb: sum.memory_mb.saturating_add(charge.memory_mb),

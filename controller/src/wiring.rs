@@ -67,7 +67,9 @@ pub async fn watch_everything(context: &Arc<Context>) {
 fn machine_changed(context: &Context, change: &Change<LibvirtMachine>) {
     context.ledger.lock().record(change.key, change.new);
     context.topics.announce(&Topic::Machine(change.key.clone()));
-    if change.touches(|machine| (machine.spec.host_name(), machine.spec.uuid(), Charge::of(machine))) {
+    if change
+        .touches(|machine| (machine.spec.host_name(), machine.spec.uuid(), Charge::of(machine)))
+    {
         for name in change.versions().filter_map(|machine| machine.spec.host_name()) {
             let host = Key::new(&change.key.namespace, name);
             if change.new.is_none() {
@@ -78,8 +80,11 @@ fn machine_changed(context: &Context, change: &Change<LibvirtMachine>) {
     }
 }
 
-async fn follow<K: Namespaced>(context: &Arc<Context>, cache: &Cache<K>, listener: impl Fn(&Context, Change<K>) + Send + 'static)
-{
+async fn follow<K: Namespaced>(
+    context: &Arc<Context>,
+    cache: &Cache<K>,
+    listener: impl Fn(&Context, Change<K>) + Send + 'static,
+) {
     let api = match &context.options.namespace {
         Some(namespace) => Api::namespaced(context.client.clone(), namespace),
         None => Api::all(context.client.clone()),

@@ -23,20 +23,24 @@ metadata:
   name: caplv-controller
 rules:
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [libvirthosts, libvirtclusters, libvirtmachines]
-    verbs: [get, list, watch, patch, update]
+    resources: [libvirthosts, libvirtmachines]
+    verbs: [list, watch, patch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [libvirtclusters]
+    verbs: [list, watch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [libvirthosts/status, libvirtclusters/status, libvirtmachines/status]
-    verbs: [patch, update]
+    verbs: [patch]
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters, machines]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
+  # patch is for the finalizer that keeps a host's key until its machines are gone.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -36,9 +36,15 @@ pub enum Error {
     Seed(#[from] std::io::Error),
 }
 
-pub fn boot_data(guest: &Guest<'_>, format: Option<BootstrapFormat>, data: &[u8]) -> Result<BootData, Error> {
+pub fn boot_data(
+    guest: &Guest<'_>,
+    format: Option<BootstrapFormat>,
+    data: &[u8],
+) -> Result<BootData, Error> {
     match format {
         Some(BootstrapFormat::Ignition) => Err(Error::Ignition),
-        Some(BootstrapFormat::CloudInit) | None => Ok(BootData::NoCloud(nocloud::seed(guest, data)?)),
+        Some(BootstrapFormat::CloudInit) | None => {
+            Ok(BootData::NoCloud(nocloud::seed(guest, data)?))
+        }
     }
 }

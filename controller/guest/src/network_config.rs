@@ -5,8 +5,11 @@ use serde_json::{Map, Value, json};
 use crate::Interface;
 
 pub fn render(interfaces: &[Interface<'_>]) -> Value {
-    let ethernets: Map<_, _> =
-        interfaces.iter().enumerate().map(|(index, interface)| (format!("net{index}"), ethernet(interface))).collect();
+    let ethernets: Map<_, _> = interfaces
+        .iter()
+        .enumerate()
+        .map(|(index, interface)| (format!("net{index}"), ethernet(interface)))
+        .collect();
     json!({"version": 2, "ethernets": ethernets})
 }
 

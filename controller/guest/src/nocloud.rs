@@ -19,11 +19,17 @@ pub fn seed(guest: &Guest<'_>, user_data: &[u8]) -> io::Result<Vec<u8>> {
         "provider-id": guest.provider_id,
         "provider_id": guest.provider_id,
     });
-    let (meta_data, network) = (meta_data.to_string(), network_config::render(guest.interfaces).to_string());
-    let files = [("user-data", user_data), ("meta-data", meta_data.as_bytes()), ("network-config", network.as_bytes())];
+    let (meta_data, network) =
+        (meta_data.to_string(), network_config::render(guest.interfaces).to_string());
+    let files = [
+        ("user-data", user_data),
+        ("meta-data", meta_data.as_bytes()),
+        ("network-config", network.as_bytes()),
+    ];
     let content: usize = files.iter().map(|(_, content)| content.len()).sum();
 
-    let mut image = Cursor::new(vec![0; (content + content / 32).next_multiple_of(SIZE_STEP) + SIZE_STEP]);
+    let mut image =
+        Cursor::new(vec![0; (content + content / 32).next_multiple_of(SIZE_STEP) + SIZE_STEP]);
     fatfs::format_volume(&mut image, FormatVolumeOptions::new().volume_label(*b"CIDATA     "))?;
     let filesystem = FileSystem::new(&mut image, FsOptions::new())?;
     for (name, content) in files {
@@ -41,10 +47,17 @@ mod tests {
 
     #[test]
     fn user_data_of_any_size_comes_back_byte_for_byte() {
-        let guest = Guest { hostname: "vm", instance_id: "id", provider_id: "libvirt:///id", interfaces: &[] };
+        let guest = Guest {
+            hostname: "vm",
+            instance_id: "id",
+            provider_id: "libvirt:///id",
+            interfaces: &[],
+        };
         for size in [0, 1, 63_000, 65_536, 1 << 20] {
             let data: Vec<u8> = (0..=255).cycle().take(size).collect();
-            let filesystem = FileSystem::new(Cursor::new(seed(&guest, &data).unwrap()), FsOptions::new()).unwrap();
+            let filesystem =
+                FileSystem::new(Cursor::new(seed(&guest, &data).unwrap()), FsOptions::new())
+                    .unwrap();
             let mut stored = Vec::new();
             filesystem.root_dir().open_file("user-data").unwrap().read_to_end(&mut stored).unwrap();
             assert!(stored == data, "{size} bytes");

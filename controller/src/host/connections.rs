@@ -12,7 +12,10 @@ use crate::watch::{Key, Topic};
 #[derive(Clone)]
 pub enum Connection {
     /// A host that can start no machine can still watch and delete them.
-    Up { link: Arc<Link>, facts: Result<Arc<Facts>, Fault> },
+    Up {
+        link: Arc<Link>,
+        facts: Result<Arc<Facts>, Fault>,
+    },
     Down(Fault),
 }
 

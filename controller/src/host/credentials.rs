@@ -22,7 +22,9 @@ pub(super) async fn keep_secrets(pass: &Pass<'_>) -> kube::Result<SecretVersions
         let key = Key::new(&pass.key.namespace, name);
         pass.interests.add(Topic::Secret(key.clone()));
         let secret = match cache.get(&key) {
-            Some(secret) if !is_deleting(&*secret) => Some(pass.context.set_finalizer(cache, secret, HOST_FINALIZER, true).await?),
+            Some(secret) if !is_deleting(&*secret) => {
+                Some(pass.context.set_finalizer(cache, secret, HOST_FINALIZER, true).await?)
+            }
             other => other,
         };
         versions.push(secret.and_then(|secret| secret.resource_version()));
@@ -33,7 +35,9 @@ pub(super) async fn keep_secrets(pass: &Pass<'_>) -> kube::Result<SecretVersions
 pub(super) async fn route(pass: &Pass<'_>, host: &ValidHost) -> kube::Result<Result<Route, Fault>> {
     let target = endpoint(pass, host.uri.address(), host.fingerprint, &host.secret_name).await?;
     let jump = match &host.jump_host {
-        Some(jump) => Some(endpoint(pass, jump.address.clone(), Some(jump.fingerprint), &jump.secret_name).await?),
+        Some(jump) => Some(
+            endpoint(pass, jump.address.clone(), Some(jump.fingerprint), &jump.secret_name).await?,
+        ),
         None => None,
     };
     Ok(target.and_then(|target| Ok(Route { jump: jump.transpose()?, target })))
@@ -45,13 +49,18 @@ async fn endpoint(
     pin: Option<Fingerprint>,
     secret_name: &str,
 ) -> kube::Result<Result<Endpoint, Fault>> {
-    let Some(secret) = pass.context.read_secret(&Key::new(&pass.key.namespace, secret_name)).await? else {
-        return Ok(Err(Reason::SecretNotFound.because(format!("Secret {secret_name} does not exist in this namespace"))));
+    let Some(secret) =
+        pass.context.read_secret(&Key::new(&pass.key.namespace, secret_name)).await?
+    else {
+        return Ok(Err(Reason::SecretNotFound
+            .because(format!("Secret {secret_name} does not exist in this namespace"))));
     };
     let mut data = secret.data.unwrap_or_default();
     let mut take = |key| data.remove(key).map(|value| value.0).filter(|value| !value.is_empty());
     let Some(private_key) = take(PRIVATE_KEY) else {
-        return Ok(Err(Reason::InvalidSSHKey.because(format!("Secret {secret_name} has no key {PRIVATE_KEY}"))));
+        return Ok(Err(
+            Reason::InvalidSSHKey.because(format!("Secret {secret_name} has no key {PRIVATE_KEY}"))
+        ));
     };
     let credentials = Credentials { private_key, certificate: take(CERTIFICATE) };
     Ok(Ok(Endpoint { user, host, port, pin: pin.map(|pin| pin.to_string()), credentials }))

@@ -26,13 +26,16 @@ impl EventPump {
                 match event {
                     Event::Domain(domain) => {
                         topics.announce(&Topic::Libvirt(domain.uuid));
-                        topics.announce(&Topic::DomainName { host: host.clone(), name: domain.name });
+                        topics
+                            .announce(&Topic::DomainName { host: host.clone(), name: domain.name });
                     }
                     Event::Pool(pool) => {
                         topics.announce(&Topic::Libvirt(pool.uuid));
                         topics.announce(&Topic::Pool { host: host.clone(), name: pool.name });
                     }
-                    Event::PoolRefreshed(pool) => topics.announce(&Topic::Volumes { host: host.clone(), pool: pool.name }),
+                    Event::PoolRefreshed(pool) => {
+                        topics.announce(&Topic::Volumes { host: host.clone(), pool: pool.name })
+                    }
                     Event::Network => {}
                 }
             }

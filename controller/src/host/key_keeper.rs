@@ -26,13 +26,21 @@ impl Reconciler for KeyKeeper {
         &context.caches.secrets
     }
 
-    async fn reconcile(&mut self, secret: Arc<SecretMetadata>, context: &Arc<Context>, interests: &Interests) -> kube::Result<Next> {
+    async fn reconcile(
+        &mut self,
+        secret: Arc<SecretMetadata>,
+        context: &Arc<Context>,
+        interests: &Interests,
+    ) -> kube::Result<Next> {
         if !has_finalizer(&*secret, HOST_FINALIZER) {
             return Ok(None);
         }
         let key = Key::of(&*secret);
         let uses_it = |host: &LibvirtHost| secret_names(host).any(|name| name == key.name);
-        let users = context.caches.hosts.filter(|host_key, host| host_key.namespace == key.namespace && uses_it(host));
+        let users = context
+            .caches
+            .hosts
+            .filter(|host_key, host| host_key.namespace == key.namespace && uses_it(host));
         // One host that needs the key is reason enough, so only that one is followed.
         let needed = users.iter().map(|host| Key::of(&**host)).any(|host| {
             interests.add(Topic::Host(host.clone()));

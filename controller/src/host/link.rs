@@ -46,7 +46,11 @@ fn proxy(mode: Mode) -> String {
 }
 
 impl Link {
-    pub(super) async fn open(keys: &KeyDirectory, route: &Route, mode: Mode) -> Result<(Self, Events), Fault> {
+    pub(super) async fn open(
+        keys: &KeyDirectory,
+        route: &Route,
+        mode: Mode,
+    ) -> Result<(Self, Events), Fault> {
         let (ssh, Channel { reader, writer }) = Ssh::connect(keys, route, &proxy(mode)).await?;
         match Client::open(reader, writer, &driver(mode)).await {
             Ok((libvirt, events)) => {
@@ -59,26 +63,38 @@ impl Link {
 
     pub async fn side_channel(&self) -> Result<SideChannel, Error> {
         let (Channel { reader, writer }, guard) = self.ssh.channel(&proxy(self.mode)).await?;
-        let (libvirt, _) = Client::open(reader, writer, &driver(self.mode)).await.map_err(Error::SideChannel)?;
+        let (libvirt, _) =
+            Client::open(reader, writer, &driver(self.mode)).await.map_err(Error::SideChannel)?;
         Ok(SideChannel { libvirt, _guard: guard })
     }
 
     /// The names of the host's network devices. A session daemon cannot list them.
     pub async fn network_devices(&self) -> Result<Vec<String>, Error> {
         let table = self.ssh.script("cat /proc/net/dev", &[]).await?;
-        Ok(table.lines().filter_map(|line| Some(line.split_once(':')?.0.trim().to_owned())).collect())
+        Ok(table
+            .lines()
+            .filter_map(|line| Some(line.split_once(':')?.0.trim().to_owned()))
+            .collect())
     }
 
     /// A host that shuts down stops its guests just as its owner would.
     pub async fn is_shutting_down(&self) -> Result<bool, Error> {
-        Ok(self.ssh.script("systemctl is-system-running 2>/dev/null; true", &[]).await?.trim() == "stopping")
+        Ok(self.ssh.script("systemctl is-system-running 2>/dev/null; true", &[]).await?.trim()
+            == "stopping")
     }
 }
 
 fn explain_refusal(error: &caplv_libvirt::Error, complaints: &str, user: &str) -> Fault {
-    let said = if error.code().is_some() || complaints.is_empty() { error.to_string() } else { complaints.into() };
-    if matches!(error.code(), Some(Code::AUTH_FAILED | Code::AUTH_UNAVAILABLE)) || said.contains("Permission denied") {
-        return Reason::HostUnauthorized.because(format!("libvirt refused user {user}; add it to the libvirt group: {said}"));
+    let said = if error.code().is_some() || complaints.is_empty() {
+        error.to_string()
+    } else {
+        complaints.into()
+    };
+    if matches!(error.code(), Some(Code::AUTH_FAILED | Code::AUTH_UNAVAILABLE))
+        || said.contains("Permission denied")
+    {
+        return Reason::HostUnauthorized
+            .because(format!("libvirt refused user {user}; add it to the libvirt group: {said}"));
     }
     Reason::ConnectionFailed.because(format!(
         "SSH works, but libvirt does not answer; its daemon must run, and virt-ssh-helper be installed: {said}"

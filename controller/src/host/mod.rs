@@ -83,18 +83,29 @@ impl Reconciler for HostReconciler {
         &context.caches.hosts
     }
 
-    async fn reconcile(&mut self, host: Arc<LibvirtHost>, context: &Arc<Context>, interests: &Interests) -> kube::Result<Next> {
+    async fn reconcile(
+        &mut self,
+        host: Arc<LibvirtHost>,
+        context: &Arc<Context>,
+        interests: &Interests,
+    ) -> kube::Result<Next> {
         if !context.serves(&*host) {
             *self = Self::default();
             return Ok(None);
         }
         let (key, cache) = (Key::of(&*host), Self::cache(context));
         interests.add(Topic::Tenants(key.clone()));
-        if is_deleting(&*host) && (capi::is_moving_out(&*host) || !context.ledger.lock().has_placed(&key)) {
+        if is_deleting(&*host)
+            && (capi::is_moving_out(&*host) || !context.ledger.lock().has_placed(&key))
+        {
             *self = Self::default();
             return context.set_finalizer(cache, host, HOST_FINALIZER, false).await.and(Ok(None));
         }
-        let host = if is_deleting(&*host) { host } else { context.set_finalizer(cache, host, HOST_FINALIZER, true).await? };
+        let host = if is_deleting(&*host) {
+            host
+        } else {
+            context.set_finalizer(cache, host, HOST_FINALIZER, true).await?
+        };
 
         let status = host.status.clone().unwrap_or_default();
         let mut pass = Pass { context, interests, key, host, status };
@@ -102,7 +113,10 @@ impl Reconciler for HostReconciler {
             Ok(valid) => self.tend(&mut pass, &valid).await?,
             Err(findings) => {
                 (self.inputs, self.held) = (None, None);
-                self.publish(&mut pass, Connection::Down(Reason::InvalidSpec.because(findings.to_string())));
+                self.publish(
+                    &mut pass,
+                    Connection::Down(Reason::InvalidSpec.because(findings.to_string())),
+                );
                 None
             }
         };
@@ -130,7 +144,9 @@ impl HostReconciler {
         }
         if self.next_check.is_none_or(|due| due <= Instant::now()) {
             self.check(pass, valid).await?;
-        } else if let Some(held) = self.held.as_ref().filter(|held| held.events.take_inventory_change()) {
+        } else if let Some(held) =
+            self.held.as_ref().filter(|held| held.events.take_inventory_change())
+        {
             match probe::inventory(&held.link).await {
                 Ok(inventory) => pass.status.inventory = Some(inventory),
                 Err(_) => held.link.libvirt.close(),
@@ -144,14 +160,16 @@ impl HostReconciler {
 
     /// Whether the spec or a key has changed since the host was last checked.
     async fn follow_inputs(&mut self, pass: &Pass<'_>, valid: &ValidHost) -> kube::Result<bool> {
-        let (generation, versions) = (pass.host.metadata.generation, credentials::keep_secrets(pass).await?);
+        let (generation, versions) =
+            (pass.host.metadata.generation, credentials::keep_secrets(pass).await?);
         let changed = match &self.inputs {
             None => !pass.is_settled(),
             Some(inputs) if inputs.0 == generation && inputs.1 == versions => return Ok(false),
             Some((old_generation, _)) => {
                 let route = Some(credentials::route(pass, valid).await?);
                 let rerouted = route != self.route;
-                let other_daemon = self.held.as_ref().is_some_and(|held| held.link.mode != valid.uri.mode);
+                let other_daemon =
+                    self.held.as_ref().is_some_and(|held| held.link.mode != valid.uri.mode);
                 if rerouted || other_daemon {
                     (self.route, self.held, self.published) = (route, None, None);
                 }
@@ -167,7 +185,10 @@ impl HostReconciler {
 
     /// Machines hear nothing until reconnecting has failed: a daemon's restart is no outage.
     fn lose(&mut self, held: &Held) {
-        tracing::info!(cause = held.link.libvirt.ended().map(ToString::to_string), "lost the connection");
+        tracing::info!(
+            cause = held.link.libvirt.ended().map(ToString::to_string),
+            "lost the connection"
+        );
         if held.since.elapsed() > SOUND_AFTER {
             self.backoff = Backoff::default();
         }
@@ -179,7 +200,8 @@ impl HostReconciler {
             Some(route) => route,
             None => self.route.insert(credentials::route(pass, valid).await?).clone(),
         };
-        let connection = self.connect_and_probe(pass, valid, route).await.unwrap_or_else(Connection::Down);
+        let connection =
+            self.connect_and_probe(pass, valid, route).await.unwrap_or_else(Connection::Down);
         self.next_check = Some(match connection.fault() {
             None => Instant::now() + valid.health_check_interval,
             Some(_) => self.backoff.fail(),
@@ -188,12 +210,23 @@ impl HostReconciler {
         Ok(())
     }
 
-    async fn connect_and_probe(&mut self, pass: &mut Pass<'_>, valid: &ValidHost, route: Result<Route, Fault>) -> Result<Connection, Fault> {
+    async fn connect_and_probe(
+        &mut self,
+        pass: &mut Pass<'_>,
+        valid: &ValidHost,
+        route: Result<Route, Fault>,
+    ) -> Result<Connection, Fault> {
         let held = match self.held.take() {
             Some(held) => held,
             None => {
-                let (link, events) = Link::open(&pass.context.keys, &route?, valid.uri.mode).await?;
-                let events = EventPump::start(events, pass.key.clone(), pass.context.topics.clone(), pass.interests.signal());
+                let (link, events) =
+                    Link::open(&pass.context.keys, &route?, valid.uri.mode).await?;
+                let events = EventPump::start(
+                    events,
+                    pass.key.clone(),
+                    pass.context.topics.clone(),
+                    pass.interests.signal(),
+                );
                 Held { link: Arc::new(link), events, since: Instant::now() }
             }
         };
@@ -206,6 +239,8 @@ impl HostReconciler {
 
     fn publish(&mut self, pass: &mut Pass<'_>, connection: Connection) {
         pass.report_connection(&connection);
-        self.published.get_or_insert_with(|| connections::Publication::new(pass.context, &pass.key)).set(connection);
+        self.published
+            .get_or_insert_with(|| connections::Publication::new(pass.context, &pass.key))
+            .set(connection);
     }
 }

@@ -50,20 +50,33 @@ pub(super) async fn probe(link: &Link, spec: &ValidHost) -> Result<Probe, Error>
     let facts = || {
         if version < OLDEST_LIBVIRT {
             let (major, minor) = version;
-            return Err(unavailable(format!("libvirt {major}.{minor} is too old; caplv needs 8.0 or later")));
+            return Err(unavailable(format!(
+                "libvirt {major}.{minor} is too old; caplv needs 8.0 or later"
+            )));
         }
-        let architecture = capabilities
-            .architecture()
-            .map_err(|name| unavailable(format!("the host is {name}; caplv supports x86_64 and aarch64")))?;
+        let architecture = capabilities.architecture().map_err(|name| {
+            unavailable(format!("the host is {name}; caplv supports x86_64 and aarch64"))
+        })?;
         let domain_type = domain_type?;
         session?;
-        Ok(Facts { spec: spec.clone(), architecture, domain_type, node, network_devices, checked: Instant::now() })
+        Ok(Facts {
+            spec: spec.clone(),
+            architecture,
+            domain_type,
+            node,
+            network_devices,
+            checked: Instant::now(),
+        })
     };
     Ok(Probe { node, inventory, facts: facts() })
 }
 
-async fn domain_type(libvirt: &Client, wanted: Virtualization) -> Result<Result<DomainType, Fault>, Error> {
-    const PACKAGES: &str = "install qemu-system-x86 or qemu-system-arm (Debian, Ubuntu) or qemu-kvm (RHEL)";
+async fn domain_type(
+    libvirt: &Client,
+    wanted: Virtualization,
+) -> Result<Result<DomainType, Fault>, Error> {
+    const PACKAGES: &str =
+        "install qemu-system-x86 or qemu-system-arm (Debian, Ubuntu) or qemu-kvm (RHEL)";
     let (choices, advice): (&[_], _) = match wanted {
         Virtualization::Kvm => (
             &[DomainType::Kvm],
@@ -89,14 +102,20 @@ pub(super) async fn inventory(link: &Link) -> Result<Inventory, Error> {
         let described = link.libvirt.pools().await?.into_iter().map(async |(pool, active)| {
             let description = link.libvirt.describe_pool(&pool).await.unless(&[Code::NO_POOL])?;
             let shared = description.filter(|pool| !tmpfs::holds(pool));
-            caplv_libvirt::Result::Ok(shared.map(|shared| InventoryPool { name: pool.name, type_: shared.kind, active }))
+            caplv_libvirt::Result::Ok(shared.map(|shared| InventoryPool {
+                name: pool.name,
+                type_: shared.kind,
+                active,
+            }))
         });
         try_join_all(described).await
     };
     let (pools, networks) = tokio::try_join!(describe, link.libvirt.networks())?;
     let mut pools: Vec<_> = pools.into_iter().flatten().collect();
-    let mut networks: Vec<_> =
-        networks.into_iter().map(|(network, active)| InventoryNetwork { name: network.name, active }).collect();
+    let mut networks: Vec<_> = networks
+        .into_iter()
+        .map(|(network, active)| InventoryNetwork { name: network.name, active })
+        .collect();
     pools.sort_by(|a, b| a.name.cmp(&b.name));
     networks.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Inventory { live: true, pools, networks })

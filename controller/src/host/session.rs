@@ -33,5 +33,9 @@ pub(super) async fn check(link: &Link, user: &str) -> Result<Result<(), Fault>, 
             "lingering is off, so VMs lose their daemon when the SSH session ends; run `loginctl enable-linger {user}`"
         ));
     }
-    Ok(if missing.is_empty() { Ok(()) } else { Err(Reason::SessionModeMisconfigured.because(missing.join("; "))) })
+    Ok(if missing.is_empty() {
+        Ok(())
+    } else {
+        Err(Reason::SessionModeMisconfigured.because(missing.join("; ")))
+    })
 }

@@ -23,7 +23,8 @@ fn signed(count: impl TryInto<i64>) -> i64 {
 impl Pass<'_> {
     /// Whether an earlier controller checked this spec, found it ready and let the connection go.
     pub(super) fn is_settled(&self) -> bool {
-        let checked = condition::find(&self.status.conditions, READY).and_then(|ready| ready.observed_generation);
+        let checked = condition::find(&self.status.conditions, READY)
+            .and_then(|ready| ready.observed_generation);
         let live = self.status.inventory.as_ref().is_some_and(|inventory| inventory.live);
         self.status.ready && checked == self.host.metadata.generation && !live
     }
@@ -45,10 +46,11 @@ impl Pass<'_> {
         });
         self.status.inventory = Some(probe.inventory.clone());
         self.status.last_checked = Some(condition::now());
-        self.status.virtualization = probe.facts.as_ref().ok().map(|facts| match facts.domain_type {
-            DomainType::Kvm => Virtualization::Kvm,
-            DomainType::Emulated => Virtualization::Emulated,
-        });
+        self.status.virtualization =
+            probe.facts.as_ref().ok().map(|facts| match facts.domain_type {
+                DomainType::Kvm => Virtualization::Kvm,
+                DomainType::Emulated => Virtualization::Emulated,
+            });
     }
 
     pub(super) fn report_connection(&mut self, connection: &Connection) {
@@ -69,18 +71,36 @@ impl Pass<'_> {
     }
 
     fn set(&mut self, kind: &str, fault: Option<&Fault>, good_reason: &str, good_message: &str) {
-        let mut conditions = Conditions { list: &mut self.status.conditions, generation: self.host.metadata.generation };
+        let mut conditions = Conditions {
+            list: &mut self.status.conditions,
+            generation: self.host.metadata.generation,
+        };
         match fault {
             None => conditions.set(kind, true, good_reason, good_message),
-            Some(fault) => conditions.set(kind, false, format!("{:?}", fault.reason), &fault.message),
+            Some(fault) => {
+                conditions.set(kind, false, format!("{:?}", fault.reason), &fault.message)
+            }
         }
     }
 
     pub(super) async fn write_status(self) -> kube::Result<()> {
-        let before = self.host.status.as_ref().map(|status| status.conditions.as_slice()).unwrap_or_default();
-        let host = self.context.write_status(&self.context.caches.hosts, self.host.clone(), &self.status).await?;
+        let before = self
+            .host
+            .status
+            .as_ref()
+            .map(|status| status.conditions.as_slice())
+            .unwrap_or_default();
+        let host = self
+            .context
+            .write_status(&self.context.caches.hosts, self.host.clone(), &self.status)
+            .await?;
         if let Some(ready) = condition::transition(before, &self.status.conditions, READY) {
-            self.context.announce_transition(&*host, self.status.ready, &ready.reason, &ready.message);
+            self.context.announce_transition(
+                &*host,
+                self.status.ready,
+                &ready.reason,
+                &ready.message,
+            );
         }
         Ok(())
     }
@@ -97,8 +117,11 @@ impl AllocationThrottle {
         let writing_anyway = pass.host.status.as_ref() != Some(&pass.status);
         let allocated = pass.context.ledger.lock().allocated(&pass.key);
         let capacity = pass.status.capacity.as_mut()?;
-        let current =
-            Capacity { allocated_vcpus: signed(allocated.vcpus), allocated_memory_mb: signed(allocated.memory_mb), ..*capacity };
+        let current = Capacity {
+            allocated_vcpus: signed(allocated.vcpus),
+            allocated_memory_mb: signed(allocated.memory_mb),
+            ..*capacity
+        };
         let due = *self.due.get_or_insert_with(|| Instant::now() + ALLOCATION_DELAY);
         if writing_anyway || current == *capacity || due <= Instant::now() {
             (*capacity, self.due) = (current, None);

@@ -5,8 +5,8 @@ use caplv_crds::machine::{self as spec, Allocation, CloneStrategy, NetworkType};
 use caplv_crds::{MacAddress, ValidMachine, names};
 use caplv_guest::{BootData, Guest};
 use caplv_libvirt::xml::{
-    Architecture, Bus, Disk, DiskRole, DomainDefinition, Firmware, Format, Image, Interface, InterfaceSource, Loader,
-    VolumeDefinition,
+    Architecture, Bus, Disk, DiskRole, DomainDefinition, Firmware, Format, Image, Interface,
+    InterfaceSource, Loader, VolumeDefinition,
 };
 
 use super::bootstrap::Bootstrap;
@@ -36,19 +36,30 @@ pub struct Order<'a> {
 
 impl Order<'_> {
     pub fn blueprint(&self, bootstrap: &Bootstrap) -> Result<Blueprint, Halt> {
-        let parts = [self.root_disk()].into_iter().chain(self.additional_disks()).chain([self.boot_data(bootstrap)?]);
+        let parts = [self.root_disk()]
+            .into_iter()
+            .chain(self.additional_disks())
+            .chain([self.boot_data(bootstrap)?]);
         let (volumes, disks) = parts.unzip();
         Ok(Blueprint { volumes, domain: self.domain(disks) })
     }
 
     fn root_disk(&self) -> (Step, Disk) {
-        let (root, Cleared { home, base_volume, base_image, .. }) = (&self.machine.root_disk, self.cleared);
-        let backing = (root.clone_strategy == CloneStrategy::CopyOnWrite).then(|| base_image.clone());
-        let volume = VolumeDefinition { backing: backing.clone(), ..qcow2(self.footprint.root_volume(), root.size) };
-        let disk = Disk { backing, ..disk(home, &volume.name, Format::Qcow2, root.bus, DiskRole::Boot) };
+        let (root, Cleared { home, base_volume, base_image, .. }) =
+            (&self.machine.root_disk, self.cleared);
+        let backing =
+            (root.clone_strategy == CloneStrategy::CopyOnWrite).then(|| base_image.clone());
+        let volume = VolumeDefinition {
+            backing: backing.clone(),
+            ..qcow2(self.footprint.root_volume(), root.size)
+        };
+        let disk =
+            Disk { backing, ..disk(home, &volume.name, Format::Qcow2, root.bus, DiskRole::Boot) };
         match root.clone_strategy {
             CloneStrategy::CopyOnWrite => (Step::CreateVolume(home.pool.clone(), volume), disk),
-            CloneStrategy::FullClone => (Step::CloneVolume(home.pool.clone(), volume, base_volume.clone()), disk),
+            CloneStrategy::FullClone => {
+                (Step::CloneVolume(home.pool.clone(), volume, base_volume.clone()), disk)
+            }
         }
     }
 
@@ -56,20 +67,39 @@ impl Order<'_> {
         let places = self.footprint.disks.iter().zip(&self.cleared.disk_pools);
         self.machine.additional_disks.iter().zip(places).map(|(wanted, (named, directory))| {
             let serial = Some(wanted.name.replace(':', "-").chars().take(SERIAL_LENGTH).collect());
-            let disk = Disk { serial, ..disk(directory, &named.volume, Format::Qcow2, wanted.bus, DiskRole::Data) };
-            (Step::CreateVolume(directory.pool.clone(), qcow2(named.volume.clone(), wanted.size)), disk)
+            let disk = Disk {
+                serial,
+                ..disk(directory, &named.volume, Format::Qcow2, wanted.bus, DiskRole::Data)
+            };
+            (
+                Step::CreateVolume(
+                    directory.pool.clone(),
+                    qcow2(named.volume.clone(), wanted.size),
+                ),
+                disk,
+            )
         })
     }
 
     fn boot_data(&self, bootstrap: &Bootstrap) -> Result<(Step, Disk), Halt> {
         let (uuid, home) = (self.footprint.uuid, &self.cleared.home);
-        let interfaces: Vec<_> = self.nics().map(|(mac, nic)| caplv_guest::Interface { mac, nic }).collect();
+        let interfaces: Vec<_> =
+            self.nics().map(|(mac, nic)| caplv_guest::Interface { mac, nic }).collect();
         let (instance_id, provider_id) = (uuid.to_string(), names::provider_id(uuid));
-        let guest = Guest { hostname: self.name, instance_id: &instance_id, provider_id: &provider_id, interfaces: &interfaces };
+        let guest = Guest {
+            hostname: self.name,
+            instance_id: &instance_id,
+            provider_id: &provider_id,
+            interfaces: &interfaces,
+        };
         let format = self.machine.bootstrap_format.or(bootstrap.format);
-        let BootData::NoCloud(seed) = caplv_guest::boot_data(&guest, format, &bootstrap.data).map_err(|error| {
-            Reason::InvalidBootstrapData.because(format!("the data in Secret {} cannot be used: {error}", bootstrap.secret))
-        })?;
+        let BootData::NoCloud(seed) = caplv_guest::boot_data(&guest, format, &bootstrap.data)
+            .map_err(|error| {
+                Reason::InvalidBootstrapData.because(format!(
+                    "the data in Secret {} cannot be used: {error}",
+                    bootstrap.secret
+                ))
+            })?;
         // On virtio whatever the root disk's bus: cloud kernels may have no SATA driver.
         let name = self.footprint.seed_volume();
         let disk = disk(home, &name, Format::Raw, spec::Bus::Virtio, DiskRole::ReadOnly);
@@ -78,12 +108,17 @@ impl Order<'_> {
 
     fn nics(&self) -> impl Iterator<Item = (MacAddress, &spec::Nic)> {
         let nics = self.machine.nics.iter().enumerate();
-        nics.map(|(index, nic)| (nic.mac.unwrap_or_else(|| names::mac_address(self.footprint.uuid, index)), nic))
+        nics.map(|(index, nic)| {
+            (nic.mac.unwrap_or_else(|| names::mac_address(self.footprint.uuid, index)), nic)
+        })
     }
 
     fn domain(&self, disks: Vec<Disk>) -> DomainDefinition {
         let (wanted, host) = (&self.machine.domain, &self.facts.spec);
-        let loader = host.firmware_path.clone().map(|path| Loader { path, nvram_template: host.nvram_template_path.clone() });
+        let loader = host
+            .firmware_path
+            .clone()
+            .map(|path| Loader { path, nvram_template: host.nvram_template_path.clone() });
         let interfaces = self.nics().map(|(mac, nic)| Interface {
             source: match nic.type_ {
                 NetworkType::Bridge => InterfaceSource::Bridge(nic.name.clone()),
@@ -121,11 +156,23 @@ fn qcow2(name: String, size: u64) -> VolumeDefinition {
     VolumeDefinition::sparse(name, Format::Qcow2, size)
 }
 
-fn disk(directory: &Directory, volume: &str, format: Format, bus: spec::Bus, role: DiskRole) -> Disk {
+fn disk(
+    directory: &Directory,
+    volume: &str,
+    format: Format,
+    bus: spec::Bus,
+    role: DiskRole,
+) -> Disk {
     let bus = match bus {
         spec::Bus::Virtio => Bus::Virtio,
         spec::Bus::Scsi => Bus::Scsi,
         spec::Bus::Sata => Bus::Sata,
     };
-    Disk { image: Image { path: directory.file(volume), format }, backing: None, bus, role, serial: None }
+    Disk {
+        image: Image { path: directory.file(volume), format },
+        backing: None,
+        bus,
+        role,
+        serial: None,
+    }
 }

@@ -17,7 +17,9 @@ pub struct Bootstrap {
 impl Pass<'_> {
     pub(super) async fn bootstrap(&self, owner: &capi::Machine) -> Result<Bootstrap, Halt> {
         let waiting = |message| Reason::WaitingForBootstrapData.because(message);
-        let Some(name) = owner.spec.bootstrap.data_secret_name.clone().filter(|name| !name.is_empty()) else {
+        let Some(name) =
+            owner.spec.bootstrap.data_secret_name.clone().filter(|name| !name.is_empty())
+        else {
             return Err(waiting("the Machine has no bootstrap.dataSecretName yet".into()));
         };
         let key = Key::new(&self.key.namespace, &name);
@@ -27,7 +29,10 @@ impl Pass<'_> {
             Some(_) => self.context.read_secret(&key).await?,
             None => None,
         };
-        let mut data = secret.ok_or_else(|| waiting(format!("Secret {name} does not exist yet")))?.data.unwrap_or_default();
+        let mut data = secret
+            .ok_or_else(|| waiting(format!("Secret {name} does not exist yet")))?
+            .data
+            .unwrap_or_default();
         let format = match data.get("format").map(|format| format.0.trim_ascii()) {
             Some(b"ignition") => Some(BootstrapFormat::Ignition),
             Some(b"cloud-config") => Some(BootstrapFormat::CloudInit),
@@ -35,7 +40,10 @@ impl Pass<'_> {
         };
         match data.remove("value") {
             Some(value) => Ok(Bootstrap { secret: name, format, data: value.0 }),
-            None => Err(Reason::InvalidBootstrapData.because(format!("Secret {name} has no key \"value\""))),
+            None => {
+                Err(Reason::InvalidBootstrapData
+                    .because(format!("Secret {name} has no key \"value\"")))
+            }
         }
     }
 }

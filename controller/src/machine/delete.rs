@@ -33,7 +33,9 @@ impl MachineReconciler {
         let machines = &pass.context.caches.machines;
         // Cleaning up took a while, and Cluster API writes to a machine that it is deleting.
         let latest = machines.get(&pass.key).filter(|latest| latest.uid() == pass.machine.uid());
-        pass.context.set_finalizer(machines, latest.ok_or(Halt::NoNews)?, MACHINE_FINALIZER, false).await?;
+        pass.context
+            .set_finalizer(machines, latest.ok_or(Halt::NoNews)?, MACHINE_FINALIZER, false)
+            .await?;
         tracing::info!("deleted");
         Ok(())
     }
@@ -44,7 +46,8 @@ impl MachineReconciler {
         let link = &*host.link;
         pass.interests.add(Topic::Libvirt(footprint.uuid));
         pass.interests.add(Topic::Inventory(host.key.clone()));
-        let (domain, pools) = tokio::try_join!(observe::domain(link, &footprint), observe::pools(link))?;
+        let (domain, pools) =
+            tokio::try_join!(observe::domain(link, &footprint), observe::pools(link))?;
         if let Some(domain) = domain.ours() {
             self.stop(pass, link, &footprint, domain).await?;
         }
@@ -52,7 +55,9 @@ impl MachineReconciler {
         // Listed only now, and afresh: until it stops, the guest's console log may rotate into new files.
         let shared: Vec<_> = pools.shared(&footprint).collect();
         let list = async {
-            let home = shared.iter().filter(|state| state.active && footprint.home == Home::Pool(state.pool.name.clone()));
+            let home = shared.iter().filter(|state| {
+                state.active && footprint.home == Home::Pool(state.pool.name.clone())
+            });
             try_join_all(home.map(|state| link.libvirt.refresh_pool(&state.pool))).await?;
             observe::volumes(link, &footprint, shared.clone()).await
         };
@@ -65,7 +70,13 @@ impl MachineReconciler {
     }
 
     /// Succeeds once the domain is off. The grace is waited out between passes, not in one.
-    async fn stop(&mut self, pass: &mut Pass<'_>, link: &Link, footprint: &Footprint, domain: &Domain) -> Result<(), Halt> {
+    async fn stop(
+        &mut self,
+        pass: &mut Pass<'_>,
+        link: &Link,
+        footprint: &Footprint,
+        domain: &Domain,
+    ) -> Result<(), Halt> {
         let grace = pass.machine.spec.shutdown_grace();
         let run = |step| Plan::default().then([step]).apply(link);
         match domain.state {
@@ -75,9 +86,13 @@ impl MachineReconciler {
                     self.asked_to_stop = Some(Instant::now());
                     run(Step::AskToShutDown(footprint.uuid)).await?;
                 }
-                pass.next = self.asked_to_stop.map(|asked| asked + grace).filter(|end| *end > Instant::now());
+                pass.next = self
+                    .asked_to_stop
+                    .map(|asked| asked + grace)
+                    .filter(|end| *end > Instant::now());
                 if pass.next.is_some() {
-                    return Err(Reason::Deleting.because(format!("the guest has {} s to shut down", grace.as_secs())));
+                    return Err(Reason::Deleting
+                        .because(format!("the guest has {} s to shut down", grace.as_secs())));
                 }
             }
             _ => {}

@@ -51,7 +51,8 @@ impl Footprint {
     pub fn of(machine: &LibvirtMachine) -> Option<Self> {
         let (key, spec, uuid) = (Key::of(machine), &machine.spec, machine.spec.uuid()?);
         let identity = digest(&[&key.namespace, &key.name, &uuid.to_string()]);
-        let readable: String = format!("{}-{}", key.namespace, key.name).chars().take(READABLE_LENGTH).collect();
+        let readable: String =
+            format!("{}-{}", key.namespace, key.name).chars().take(READABLE_LENGTH).collect();
         let stem = format!("{}-{:016x}", readable.replace('.', "-"), identity.as_u64_pair().1);
         let home = match spec.root_disk.ephemeral_pool {
             true => Home::Tmpfs(identity),
@@ -61,7 +62,8 @@ impl Footprint {
             pool: disk.storage_pool.clone(),
             volume: format!("{stem}-disk-{}.qcow2", disk.name),
             // With part of the spec unreadable the policy is unknown, and data is kept.
-            retained: disk.delete_policy == Some(DeletePolicy::Retain) || (disk.delete_policy.is_none() && spec.misfits.has_errors()),
+            retained: disk.delete_policy == Some(DeletePolicy::Retain)
+                || (disk.delete_policy.is_none() && spec.misfits.has_errors()),
         });
         let disks = disks.collect();
         Some(Self { key, uuid, stem, home, disks })
@@ -98,7 +100,9 @@ impl Footprint {
 
     /// Whether a volume of this name goes when the machine does.
     pub fn is_disposable(&self, volume: &str) -> bool {
-        let rotated_log = volume.rsplit_once('.').is_some_and(|(log, index)| log == self.console_volume() && index.parse::<u32>().is_ok());
+        let rotated_log = volume.rsplit_once('.').is_some_and(|(log, index)| {
+            log == self.console_volume() && index.parse::<u32>().is_ok()
+        });
         rotated_log
             || self.home_volumes().iter().any(|name| name == volume)
             || self.disks.iter().any(|disk| disk.volume == volume && !disk.retained)
@@ -138,7 +142,10 @@ pub(super) mod tests {
         let footprint = footprint(&json!({"spec": {"rootDisk": {"ephemeralPool": true}}}));
         assert_eq!(footprint.root_volume(), "team-worker-b4a28d6c439a400c-root.qcow2");
         assert_eq!(footprint.disks[1].volume, "team-worker-b4a28d6c439a400c-disk-data.qcow2");
-        assert_eq!(footprint.home, Home::Tmpfs("397ca670-0100-8ba1-b4a2-8d6c439a400c".parse().unwrap()));
+        assert_eq!(
+            footprint.home,
+            Home::Tmpfs("397ca670-0100-8ba1-b4a2-8d6c439a400c".parse().unwrap())
+        );
     }
 
     #[test]
@@ -158,6 +165,10 @@ pub(super) mod tests {
         let footprint = footprint(&json!({}));
         let disposable = |suffix| footprint.is_disposable(&format!("{}-{suffix}", footprint.stem));
         assert!(["root.qcow2", "console.log.2", "disk-scratch.qcow2"].into_iter().all(disposable));
-        assert!(!["root.qcow2.backup", "console.log.txt", "disk-data.qcow2"].into_iter().any(disposable));
+        assert!(
+            !["root.qcow2.backup", "console.log.txt", "disk-data.qcow2"]
+                .into_iter()
+                .any(disposable)
+        );
     }
 }

@@ -69,14 +69,36 @@ impl Reason {
     pub fn severity(self) -> Severity {
         use Reason::*;
         match self {
-            WaitingForMachine | WaitingForClusterInfrastructure | WaitingForBootstrapData | WaitingForHost
-            | WaitingForCapacity | WaitingForPredecessor | Deleting
-            | HostUnreachable | DomainStopped | DomainCrashed | DomainPaused | ForeignMachine => Severity::Waiting,
+            WaitingForMachine
+            | WaitingForClusterInfrastructure
+            | WaitingForBootstrapData
+            | WaitingForHost
+            | WaitingForCapacity
+            | WaitingForPredecessor
+            | Deleting
+            | HostUnreachable
+            | DomainStopped
+            | DomainCrashed
+            | DomainPaused
+            | ForeignMachine => Severity::Waiting,
             HostOperationFailed | DomainStartFailed | BridgeNotAllowed => Severity::Passing,
-            InvalidSpec | InvalidBootstrapData | StoragePoolNotFound | StoragePoolInactive | StoragePoolUnsupported
-            | StoragePoolAlreadyExists | BaseImagePoolNotFound | BaseImageNotFound | BaseImageUnsupported
-            | RootDiskTooSmall | NetworkNotFound | NetworkInactive | NetworkTypeUnsupported | BridgeNotFound
-            | FirmwareUnsupported | DomainAlreadyExists | DomainLost => Severity::Failure,
+            InvalidSpec
+            | InvalidBootstrapData
+            | StoragePoolNotFound
+            | StoragePoolInactive
+            | StoragePoolUnsupported
+            | StoragePoolAlreadyExists
+            | BaseImagePoolNotFound
+            | BaseImageNotFound
+            | BaseImageUnsupported
+            | RootDiskTooSmall
+            | NetworkNotFound
+            | NetworkInactive
+            | NetworkTypeUnsupported
+            | BridgeNotFound
+            | FirmwareUnsupported
+            | DomainAlreadyExists
+            | DomainLost => Severity::Failure,
         }
     }
 }
@@ -103,8 +125,11 @@ impl From<Box<StepFailed>> for Halt {
         match failure.step {
             _ if failure.cause.ends_the_connection() => Self::NoNews,
             // The helper's own words, which no locale translates.
-            Step::Start(_) if message.contains("access denied by acl file") => Reason::BridgeNotAllowed
-                .because(format!("add `allow <bridge>` to QEMU's bridge.conf on the host: {message}")),
+            Step::Start(_) if message.contains("access denied by acl file") => {
+                Reason::BridgeNotAllowed.because(format!(
+                    "add `allow <bridge>` to QEMU's bridge.conf on the host: {message}"
+                ))
+            }
             Step::Start(_) => Reason::DomainStartFailed.because(message),
             _ => Reason::HostOperationFailed.because(message),
         }

@@ -22,8 +22,8 @@ use caplv_crds::lookup::cluster_name_of;
 use caplv_crds::{LibvirtMachine, LibvirtMachineStatus};
 use tokio::time::Instant;
 
-pub use footprint::digest;
 use footprint::Footprint;
+pub use footprint::digest;
 use halt::{Halt, Reason, Severity};
 
 use crate::api::is_deleting;
@@ -61,7 +61,12 @@ impl Reconciler for MachineReconciler {
         &context.caches.machines
     }
 
-    async fn reconcile(&mut self, machine: Arc<LibvirtMachine>, context: &Arc<Context>, interests: &Interests) -> kube::Result<Next> {
+    async fn reconcile(
+        &mut self,
+        machine: Arc<LibvirtMachine>,
+        context: &Arc<Context>,
+        interests: &Interests,
+    ) -> kube::Result<Next> {
         if !context.serves(&*machine) {
             return Ok(None);
         }
@@ -105,7 +110,11 @@ impl MachineReconciler {
         if is_deleting(&*pass.machine) {
             return self.delete(pass).await;
         }
-        if pass.machine.spec.is_provisioned() { self.supervise(pass).await } else { self.provision(pass).await }
+        if pass.machine.spec.is_provisioned() {
+            self.supervise(pass).await
+        } else {
+            self.provision(pass).await
+        }
     }
 }
 
@@ -123,16 +132,21 @@ impl Pass<'_> {
         let key = Key::new(&self.key.namespace, &name);
         self.interests.add(Topic::Host(key.clone()));
         self.interests.add(Topic::Link(key.clone()));
-        let problem = match (self.context.caches.hosts.get(&key), self.context.connections.get(&key)) {
-            (None, _) => "does not exist in this namespace".into(),
-            (Some(host), _) if !self.context.serves(&*host) => "lacks this controller's watch-filter label".into(),
-            (_, Some(Connection::Down(fault))) => format!("is not connected ({:?}): {}", fault.reason, fault.message),
-            (_, Some(Connection::Up { link, facts })) if link.libvirt.ended().is_none() => {
-                self.report(status::HOST_REACHABLE, true, "Connected", "");
-                return Ok(Host { key, link, facts });
-            }
-            (_, Some(Connection::Up { .. }) | None) => return Err(Halt::NoNews),
-        };
+        let problem =
+            match (self.context.caches.hosts.get(&key), self.context.connections.get(&key)) {
+                (None, _) => "does not exist in this namespace".into(),
+                (Some(host), _) if !self.context.serves(&*host) => {
+                    "lacks this controller's watch-filter label".into()
+                }
+                (_, Some(Connection::Down(fault))) => {
+                    format!("is not connected ({:?}): {}", fault.reason, fault.message)
+                }
+                (_, Some(Connection::Up { link, facts })) if link.libvirt.ended().is_none() => {
+                    self.report(status::HOST_REACHABLE, true, "Connected", "");
+                    return Ok(Host { key, link, facts });
+                }
+                (_, Some(Connection::Up { .. }) | None) => return Err(Halt::NoNews),
+            };
         Err(Reason::HostUnreachable.because(format!("LibvirtHost {name} {problem}")))
     }
 

@@ -39,9 +39,16 @@ impl Presence {
 
 pub async fn domain(link: &Link, footprint: &Footprint) -> Result<Presence, Error> {
     let (libvirt, uuid) = (&link.libvirt, footprint.uuid);
-    let found = tokio::try_join!(libvirt.describe_domain(uuid), libvirt.domain_state(uuid), libvirt.domain_autostart(uuid));
-    let Some((description, state, autostart)) = found.unless(&[Code::NO_DOMAIN])? else { return Ok(Presence::Absent) };
-    let Some(mark) = description.mark_of(&footprint.key.namespace, &footprint.key.name).cloned() else {
+    let found = tokio::try_join!(
+        libvirt.describe_domain(uuid),
+        libvirt.domain_state(uuid),
+        libvirt.domain_autostart(uuid)
+    );
+    let Some((description, state, autostart)) = found.unless(&[Code::NO_DOMAIN])? else {
+        return Ok(Presence::Absent);
+    };
+    let Some(mark) = description.mark_of(&footprint.key.namespace, &footprint.key.name).cloned()
+    else {
         return Ok(Presence::Foreign);
     };
     let nvram_path = description.nvram_path().map(Into::into);
@@ -75,8 +82,15 @@ pub async fn pools(link: &Link) -> Result<Pools, Error> {
 }
 
 /// The machine's volumes in these pools, as far as they are active.
-pub async fn volumes(link: &Link, footprint: &Footprint, pools: Vec<&PoolState>) -> Result<Vec<Volume>, Error> {
-    let listings = pools.into_iter().filter(|state| state.active).map(|state| link.libvirt.volumes(&state.pool));
+pub async fn volumes(
+    link: &Link,
+    footprint: &Footprint,
+    pools: Vec<&PoolState>,
+) -> Result<Vec<Volume>, Error> {
+    let listings = pools
+        .into_iter()
+        .filter(|state| state.active)
+        .map(|state| link.libvirt.volumes(&state.pool));
     let all = try_join_all(listings).await?.into_iter().flatten();
     Ok(all.filter(|volume| volume.name.starts_with(&footprint.stem)).collect())
 }
@@ -97,20 +111,40 @@ pub struct Site {
     pub missing_bridges: BTreeSet<String>,
 }
 
-pub async fn site(link: &Link, facts: &Facts, footprint: &Footprint, machine: &ValidMachine, name: &str) -> Result<Site, Error> {
+pub async fn site(
+    link: &Link,
+    facts: &Facts,
+    footprint: &Footprint,
+    machine: &ValidMachine,
+    name: &str,
+) -> Result<Site, Error> {
     let libvirt = &link.libvirt;
     let storage = async {
         let pools = pools(link).await?;
-        let named: BTreeSet<_> = footprint.shared_pools().into_iter().chain([machine.root_disk.base_image_pool.as_str()]).collect();
+        let named: BTreeSet<_> = footprint
+            .shared_pools()
+            .into_iter()
+            .chain([machine.root_disk.base_image_pool.as_str()])
+            .collect();
         let described = named.into_iter().filter_map(|name| pools.0.get(name)).map(async |state| {
             Ok::<_, Error>((state.pool.name.clone(), libvirt.describe_pool(&state.pool).await?))
         });
         let own = pools.shared(footprint).chain(pools.tmpfs(footprint)).collect();
-        let (descriptions, volumes) = tokio::try_join!(try_join_all(described), volumes(link, footprint, own))?;
+        let (descriptions, volumes) =
+            tokio::try_join!(try_join_all(described), volumes(link, footprint, own))?;
         Ok((pools, descriptions.into_iter().collect(), volumes))
     };
-    let namesake = async { Ok(libvirt.domain_named(name).await?.is_some_and(|domain| domain.uuid != footprint.uuid)) };
-    let (domain, namesake, (pools, pool_descriptions, volumes), base_image, networks, missing_bridges) = tokio::try_join!(
+    let namesake = async {
+        Ok(libvirt.domain_named(name).await?.is_some_and(|domain| domain.uuid != footprint.uuid))
+    };
+    let (
+        domain,
+        namesake,
+        (pools, pool_descriptions, volumes),
+        base_image,
+        networks,
+        missing_bridges,
+    ) = tokio::try_join!(
         domain(link, footprint),
         namesake,
         storage,
@@ -118,26 +152,59 @@ pub async fn site(link: &Link, facts: &Facts, footprint: &Footprint, machine: &V
         networks(libvirt, machine),
         missing_bridges(link, facts, machine),
     )?;
-    Ok(Site { domain, namesake, pools, pool_descriptions, volumes, base_image, networks, missing_bridges })
+    Ok(Site {
+        domain,
+        namesake,
+        pools,
+        pool_descriptions,
+        volumes,
+        base_image,
+        networks,
+        missing_bridges,
+    })
 }
 
-pub async fn base_image(libvirt: &Client, machine: &ValidMachine) -> Result<Option<VolumeDescription>, Error> {
+pub async fn base_image(
+    libvirt: &Client,
+    machine: &ValidMachine,
+) -> Result<Option<VolumeDescription>, Error> {
     let root = &machine.root_disk;
     let base = Volume { pool: root.base_image_pool.clone(), name: root.base_image.clone() };
-    Ok(libvirt.describe_volume(&base).await.unless(&[Code::NO_VOLUME, Code::NO_POOL, Code::OPERATION_INVALID])?)
+    Ok(libvirt.describe_volume(&base).await.unless(&[
+        Code::NO_VOLUME,
+        Code::NO_POOL,
+        Code::OPERATION_INVALID,
+    ])?)
 }
 
-async fn networks(libvirt: &Client, machine: &ValidMachine) -> Result<BTreeMap<String, bool>, Error> {
+async fn networks(
+    libvirt: &Client,
+    machine: &ValidMachine,
+) -> Result<BTreeMap<String, bool>, Error> {
     if machine.nics.iter().all(|nic| nic.type_ != NetworkType::Network) {
         return Ok(BTreeMap::new());
     }
-    Ok(libvirt.networks().await?.into_iter().map(|(network, active)| (network.name, active)).collect())
+    Ok(libvirt
+        .networks()
+        .await?
+        .into_iter()
+        .map(|(network, active)| (network.name, active))
+        .collect())
 }
 
 /// The last health check vouches for a bridge; only its absence is checked afresh.
-async fn missing_bridges(link: &Link, facts: &Facts, machine: &ValidMachine) -> Result<BTreeSet<String>, Error> {
-    let bridges = machine.nics.iter().filter(|nic| nic.type_ == NetworkType::Bridge).map(|nic| nic.name.clone());
-    let mut missing: BTreeSet<_> = bridges.filter(|name| !facts.network_devices.contains(name)).collect();
+async fn missing_bridges(
+    link: &Link,
+    facts: &Facts,
+    machine: &ValidMachine,
+) -> Result<BTreeSet<String>, Error> {
+    let bridges = machine
+        .nics
+        .iter()
+        .filter(|nic| nic.type_ == NetworkType::Bridge)
+        .map(|nic| nic.name.clone());
+    let mut missing: BTreeSet<_> =
+        bridges.filter(|name| !facts.network_devices.contains(name)).collect();
     if !missing.is_empty() {
         let devices = link.network_devices().await?;
         missing.retain(|name| !devices.contains(name));

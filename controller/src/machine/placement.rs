@@ -36,9 +36,17 @@ impl Pass<'_> {
         }
     }
 
-    pub(super) async fn place(&mut self, machine: &ValidMachine, host: &Host, facts: &Facts) -> Result<(), Halt> {
+    pub(super) async fn place(
+        &mut self,
+        machine: &ValidMachine,
+        host: &Host,
+        facts: &Facts,
+    ) -> Result<(), Halt> {
         let (context, spec) = (self.context, &self.machine.spec);
-        if spec.uuid().is_some() && spec.allocation.is_some() && has_finalizer(&*self.machine, MACHINE_FINALIZER) {
+        if spec.uuid().is_some()
+            && spec.allocation.is_some()
+            && has_finalizer(&*self.machine, MACHINE_FINALIZER)
+        {
             return Ok(());
         }
         let placed = self.reserve(machine, &host.key, facts)?;
@@ -56,12 +64,23 @@ impl Pass<'_> {
     }
 
     /// Decides and records under one lock, so that no two machines get the same room or address.
-    fn reserve(&self, machine: &ValidMachine, host: &Key, facts: &Facts) -> Result<LibvirtMachine, Halt> {
+    fn reserve(
+        &self,
+        machine: &ValidMachine,
+        host: &Key,
+        facts: &Facts,
+    ) -> Result<LibvirtMachine, Halt> {
         let mut ledger = self.context.ledger.lock();
         self.forget_reservation(&mut ledger);
-        let kept = self.context.caches.hosts.get(host).is_some_and(|host| has_finalizer(&*host, HOST_FINALIZER) && !is_deleting(&*host));
+        let kept = self
+            .context
+            .caches
+            .hosts
+            .get(host)
+            .is_some_and(|host| has_finalizer(&*host, HOST_FINALIZER) && !is_deleting(&*host));
         if !kept {
-            return Err(Reason::WaitingForHost.because(format!("LibvirtHost {} is being deleted", host.name)));
+            return Err(Reason::WaitingForHost
+                .because(format!("LibvirtHost {} is being deleted", host.name)));
         }
         let mut placed = LibvirtMachine::clone(&self.machine);
         if placed.spec.allocation.is_none() {
@@ -69,7 +88,8 @@ impl Pass<'_> {
             placed.spec.allocation = Some(allocate(machine, facts, ledger.allocated(host))?);
         }
         self.review(&ledger, &self.machine)?;
-        placed.spec.domain.uuid = Some(machine.domain.uuid.unwrap_or_else(Uuid::new_v4).to_string());
+        placed.spec.domain.uuid =
+            Some(machine.domain.uuid.unwrap_or_else(Uuid::new_v4).to_string());
         ledger.record(&self.key, Some(&placed));
         Ok(placed)
     }
@@ -93,11 +113,15 @@ fn refusal(findings: &Findings) -> Option<Reason> {
 fn allocate(machine: &ValidMachine, facts: &Facts, taken: Charge) -> Result<AllocationSpec, Halt> {
     let (reserved, total_memory_mb) = (facts.spec.reserved, facts.node.memory_kib / 1024);
     let ephemeral_mb = match machine.root_disk.storage {
-        RootStorage::Ephemeral(cap) => cap.bytes(total_memory_mb.saturating_mul(MIB)).min(machine.root_disk.size).div_ceil(MIB),
+        RootStorage::Ephemeral(cap) => {
+            cap.bytes(total_memory_mb.saturating_mul(MIB)).min(machine.root_disk.size).div_ceil(MIB)
+        }
         RootStorage::Pool(_) => 0,
     };
-    let free_vcpus = u64::from(facts.node.cpus.saturating_sub(reserved.vcpus)).saturating_sub(taken.vcpus);
-    let free_memory_mb = total_memory_mb.saturating_sub(reserved.memory_mb).saturating_sub(taken.memory_mb);
+    let free_vcpus =
+        u64::from(facts.node.cpus.saturating_sub(reserved.vcpus)).saturating_sub(taken.vcpus);
+    let free_memory_mb =
+        total_memory_mb.saturating_sub(reserved.memory_mb).saturating_sub(taken.memory_mb);
     let vcpus = machine.domain.vcpus.map_or(free_vcpus, u64::from);
     let memory_mb = machine.domain.memory_mb.unwrap_or(free_memory_mb.saturating_sub(ephemeral_mb));
     if vcpus == 0 || memory_mb < LEAST_MEMORY_MB {
@@ -105,6 +129,7 @@ fn allocate(machine: &ValidMachine, facts: &Facts, taken: Charge) -> Result<Allo
             "the host has {free_vcpus} CPUs and {free_memory_mb} MiB free after its reserve, too little for this machine"
         )));
     }
-    let [vcpus, memory_mb, ephemeral_mb] = [vcpus, memory_mb, ephemeral_mb].map(|count| count.try_into().unwrap_or(i64::MAX));
+    let [vcpus, memory_mb, ephemeral_mb] =
+        [vcpus, memory_mb, ephemeral_mb].map(|count| count.try_into().unwrap_or(i64::MAX));
     Ok(AllocationSpec { vcpus, memory_mb, ephemeral_mb })
 }

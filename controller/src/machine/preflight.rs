@@ -35,21 +35,38 @@ pub struct Cleared {
     pub base_image: Image,
 }
 
-pub fn preflight(machine: &ValidMachine, name: &str, footprint: &Footprint, facts: &Facts, site: &Site) -> Result<Cleared, Halt> {
+pub fn preflight(
+    machine: &ValidMachine,
+    name: &str,
+    footprint: &Footprint,
+    facts: &Facts,
+    site: &Site,
+) -> Result<Cleared, Halt> {
     if site.namesake || site.domain == Presence::Foreign {
-        let what = if site.namesake { format!("named {name}") } else { format!("with UUID {}", footprint.uuid) };
+        let what = if site.namesake {
+            format!("named {name}")
+        } else {
+            format!("with UUID {}", footprint.uuid)
+        };
         return Err(Reason::DomainAlreadyExists
             .because(format!("the host has a domain {what} that is not this machine's; remove it, or replace this machine")));
     }
     if machine.domain.firmware == Firmware::Bios && facts.architecture != Architecture::X86_64 {
-        return Err(Reason::FirmwareUnsupported.because("only x86 hosts have a BIOS; use firmware \"uefi\""));
+        return Err(Reason::FirmwareUnsupported
+            .because("only x86 hosts have a BIOS; use firmware \"uefi\""));
     }
     let home = match &footprint.home {
         Home::Pool(pool) => directory(site, pool, Reason::StoragePoolNotFound)?,
-        Home::Tmpfs(uuid) => tmpfs_directory(Pool { name: names::ephemeral_pool_name(name), uuid: *uuid }, footprint, site)?,
+        Home::Tmpfs(uuid) => tmpfs_directory(
+            Pool { name: names::ephemeral_pool_name(name), uuid: *uuid },
+            footprint,
+            site,
+        )?,
     };
-    let base_pool = directory(site, &machine.root_disk.base_image_pool, Reason::BaseImagePoolNotFound)?.pool;
-    let disk_pools = footprint.disks.iter().map(|disk| directory(site, &disk.pool, Reason::StoragePoolNotFound));
+    let base_pool =
+        directory(site, &machine.root_disk.base_image_pool, Reason::BaseImagePoolNotFound)?.pool;
+    let disk_pools =
+        footprint.disks.iter().map(|disk| directory(site, &disk.pool, Reason::StoragePoolNotFound));
     let disk_pools = disk_pools.collect::<Result<_, _>>()?;
     check_networks(machine, site)?;
     let base_volume = base_pool.volume(&machine.root_disk.base_image);
@@ -58,9 +75,12 @@ pub fn preflight(machine: &ValidMachine, name: &str, footprint: &Footprint, fact
 }
 
 fn directory(site: &Site, name: &str, missing: Reason) -> Result<Directory, Halt> {
-    let Some((state, description)) = site.pools.0.get(name).zip(site.pool_descriptions.get(name)) else {
+    let Some((state, description)) = site.pools.0.get(name).zip(site.pool_descriptions.get(name))
+    else {
         let known = listing(&site.pools.0);
-        return Err(missing.because(format!("the host has no storage pool {name}; create it, or use one of: {known}")));
+        return Err(missing.because(format!(
+            "the host has no storage pool {name}; create it, or use one of: {known}"
+        )));
     };
     let Some(path) = description.directory().filter(|_| !tmpfs::holds(description)) else {
         return Err(Reason::StoragePoolUnsupported.because(format!(
@@ -76,7 +96,9 @@ fn directory(site: &Site, name: &str, missing: Reason) -> Result<Directory, Halt
 }
 
 pub fn inactive_pool(name: &str) -> Halt {
-    Reason::StoragePoolInactive.because(format!("storage pool {name} is inactive; run `virsh pool-start {name}` on the host"))
+    Reason::StoragePoolInactive.because(format!(
+        "storage pool {name} is inactive; run `virsh pool-start {name}` on the host"
+    ))
 }
 
 fn tmpfs_directory(wanted: Pool, footprint: &Footprint, site: &Site) -> Result<Directory, Halt> {
@@ -95,19 +117,25 @@ fn tmpfs_directory(wanted: Pool, footprint: &Footprint, site: &Site) -> Result<D
 
 fn check_networks(machine: &ValidMachine, site: &Site) -> Result<(), Halt> {
     if let Some(bridge) = site.missing_bridges.first() {
-        return Err(Reason::BridgeNotFound.because(format!("the host has no bridge {bridge}; create it there, or name another")));
+        return Err(Reason::BridgeNotFound.because(format!(
+            "the host has no bridge {bridge}; create it there, or name another"
+        )));
     }
-    for name in machine.nics.iter().filter(|nic| nic.type_ == NetworkType::Network).map(|nic| &nic.name) {
+    for name in
+        machine.nics.iter().filter(|nic| nic.type_ == NetworkType::Network).map(|nic| &nic.name)
+    {
         match site.networks.get(name) {
             Some(true) => {}
             Some(false) => {
-                return Err(Reason::NetworkInactive
-                    .because(format!("libvirt network {name} is inactive; run `virsh net-start {name}` on the host")));
+                return Err(Reason::NetworkInactive.because(format!(
+                    "libvirt network {name} is inactive; run `virsh net-start {name}` on the host"
+                )));
             }
             None => {
                 let known = listing(&site.networks);
-                return Err(Reason::NetworkNotFound
-                    .because(format!("the host has no libvirt network {name}; create it, or use one of: {known}")));
+                return Err(Reason::NetworkNotFound.because(format!(
+                    "the host has no libvirt network {name}; create it, or use one of: {known}"
+                )));
             }
         }
     }
@@ -120,7 +148,9 @@ fn base_image(Volume { pool, name }: &Volume, disk_size: u64, site: &Site) -> Re
             .because(format!("storage pool {pool} has no volume {name}; copy the image there, and run `virsh pool-refresh {pool}`")));
     };
     let image = base.image().map_err(|format| {
-        Reason::BaseImageUnsupported.because(format!("base image {name} has the format {format}; convert it to qcow2 or raw"))
+        Reason::BaseImageUnsupported.because(format!(
+            "base image {name} has the format {format}; convert it to qcow2 or raw"
+        ))
     })?;
     if disk_size < base.capacity {
         return Err(Reason::RootDiskTooSmall.because(format!(
@@ -133,5 +163,9 @@ fn base_image(Volume { pool, name }: &Volume, disk_size: u64, site: &Site) -> Re
 }
 
 fn listing<T>(known: &BTreeMap<String, T>) -> String {
-    if known.is_empty() { "(none)".into() } else { known.keys().cloned().collect::<Vec<_>>().join(", ") }
+    if known.is_empty() {
+        "(none)".into()
+    } else {
+        known.keys().cloned().collect::<Vec<_>>().join(", ")
+    }
 }

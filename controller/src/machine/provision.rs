@@ -55,19 +55,28 @@ impl Memory {
         let (owner, name) = pass.owner()?;
         let host = pass.host()?;
         let facts = host.facts.clone().map_err(|fault| {
-            Reason::WaitingForHost.because(format!("LibvirtHost {} is not ready ({:?}): {}", host.key.name, fault.reason, fault.message))
+            Reason::WaitingForHost.because(format!(
+                "LibvirtHost {} is not ready ({:?}): {}",
+                host.key.name, fault.reason, fault.message
+            ))
         })?;
         pass.place(&pass.valid()?, &host, &facts).await?;
         let machine = pass.valid()?;
         let (Some(footprint), Some(allocation)) = (pass.footprint()?, machine.allocation) else {
-            return Err(Reason::HostOperationFailed.because("the API server dropped the placement; update caplv's CRDs"));
+            return Err(Reason::HostOperationFailed
+                .because("the API server dropped the placement; update caplv's CRDs"));
         };
-        if let Some((until, reason, message)) = self.setback.as_ref().filter(|(until, ..)| *until > Instant::now()) {
+        if let Some((until, reason, message)) =
+            self.setback.as_ref().filter(|(until, ..)| *until > Instant::now())
+        {
             pass.next = Some(*until);
             return Err(reason.because(message));
         }
 
-        let (site, bootstrap) = tokio::join!(self.survey(pass, &host, &facts, &footprint, &machine, &name), pass.bootstrap(&owner));
+        let (site, bootstrap) = tokio::join!(
+            self.survey(pass, &host, &facts, &footprint, &machine, &name),
+            pass.bootstrap(&owner)
+        );
         let site = site?;
         match site.domain.ours() {
             Some(domain) if plan::has_started(domain) => return Ok((host, footprint)),
@@ -75,11 +84,19 @@ impl Memory {
             _ => {}
         }
         let cleared = preflight(&machine, &name, &footprint, &facts, &site)?;
-        let order = Order { machine: &machine, name: &name, allocation, footprint: &footprint, facts: &facts, cleared: &cleared };
+        let order = Order {
+            machine: &machine,
+            name: &name,
+            allocation,
+            footprint: &footprint,
+            facts: &facts,
+            cleared: &cleared,
+        };
         let blueprint = bootstrap.and_then(|bootstrap| order.blueprint(&bootstrap));
         pass.report_step(BOOTSTRAP_DATA_READY, "Available", &blueprint);
 
-        let built = plan::build(&order, blueprint?, &site).apply(&host.link).await.map_err(Halt::from);
+        let built =
+            plan::build(&order, blueprint?, &site).apply(&host.link).await.map_err(Halt::from);
         pass.report_step(ARTIFACTS_CREATED, "Created", &built);
         if let Err(Halt::Because(reason, message)) = &built
             && reason.severity() == Severity::Passing
@@ -90,18 +107,33 @@ impl Memory {
         built.map(|()| (host, footprint))
     }
 
-    async fn survey(&mut self, pass: &Pass<'_>, host: &Host, facts: &Facts, footprint: &Footprint, machine: &ValidMachine, name: &str) -> Result<Site, Halt> {
+    async fn survey(
+        &mut self,
+        pass: &Pass<'_>,
+        host: &Host,
+        facts: &Facts,
+        footprint: &Footprint,
+        machine: &ValidMachine,
+        name: &str,
+    ) -> Result<Site, Halt> {
         pass.interests.add(Topic::Libvirt(footprint.uuid));
         pass.interests.add(Topic::DomainName { host: host.key.clone(), name: name.into() });
-        pass.interests.add(Topic::Pool { host: host.key.clone(), name: names::ephemeral_pool_name(name) });
+        pass.interests
+            .add(Topic::Pool { host: host.key.clone(), name: names::ephemeral_pool_name(name) });
         let mut site = observe::site(&host.link, facts, footprint, machine, name).await?;
 
         // An image copied in by hand shows only after a refresh: one for each health check.
-        let base_pool = site.pools.0.get(&machine.root_disk.base_image_pool).filter(|state| state.active);
+        let base_pool =
+            site.pools.0.get(&machine.root_disk.base_image_pool).filter(|state| state.active);
         if let Some(state) = base_pool.filter(|_| site.base_image.is_none()) {
-            pass.interests.add(Topic::Volumes { host: host.key.clone(), pool: state.pool.name.clone() });
+            pass.interests
+                .add(Topic::Volumes { host: host.key.clone(), pool: state.pool.name.clone() });
             if self.refreshed.is_none_or(|refreshed| refreshed < facts.checked) {
-                host.link.libvirt.refresh_pool(&state.pool).await.map_err(crate::host::Error::from)?;
+                host.link
+                    .libvirt
+                    .refresh_pool(&state.pool)
+                    .await
+                    .map_err(crate::host::Error::from)?;
                 self.refreshed = Some(Instant::now());
             }
             site.base_image = observe::base_image(&host.link.libvirt, machine).await?;
@@ -112,7 +144,8 @@ impl Memory {
 
 impl Pass<'_> {
     fn valid(&self) -> Result<ValidMachine, Halt> {
-        ValidMachine::parse(&self.machine).map_err(|findings| Reason::InvalidSpec.because(findings.to_string()))
+        ValidMachine::parse(&self.machine)
+            .map_err(|findings| Reason::InvalidSpec.because(findings.to_string()))
     }
 
     /// The owning Machine and the VM's name, once Cluster API allows a VM.
@@ -122,9 +155,12 @@ impl Pass<'_> {
             self.context.caches.owners.get(&key)
         });
         let owned = owner.zip(self.machine.domain_name());
-        let owned = owned.ok_or_else(|| Reason::WaitingForMachine.because("no Machine has adopted and labelled this yet"))?;
+        let owned = owned.ok_or_else(|| {
+            Reason::WaitingForMachine.because("no Machine has adopted and labelled this yet")
+        })?;
         if !self.cluster.as_ref().is_some_and(|cluster| cluster.infrastructure_provisioned()) {
-            return Err(Reason::WaitingForClusterInfrastructure.because("the Cluster's infrastructure is not provisioned yet"));
+            return Err(Reason::WaitingForClusterInfrastructure
+                .because("the Cluster's infrastructure is not provisioned yet"));
         }
         Ok(owned)
     }

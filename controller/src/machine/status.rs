@@ -23,10 +23,19 @@ const RUNNING: &str = "Running";
 
 impl Pass<'_> {
     fn conditions(&mut self) -> Conditions<'_> {
-        Conditions { list: &mut self.status.conditions, generation: self.machine.metadata.generation }
+        Conditions {
+            list: &mut self.status.conditions,
+            generation: self.machine.metadata.generation,
+        }
     }
 
-    pub(super) fn report(&mut self, kind: &str, state: impl Into<State>, reason: &str, message: &str) {
+    pub(super) fn report(
+        &mut self,
+        kind: &str,
+        state: impl Into<State>,
+        reason: &str,
+        message: &str,
+    ) {
         self.conditions().set(kind, state, reason, message);
     }
 
@@ -34,7 +43,9 @@ impl Pass<'_> {
     pub(super) fn report_step<T>(&mut self, kind: &str, done: &str, outcome: &Result<T, Halt>) {
         match outcome {
             Ok(_) => self.report(kind, true, done, ""),
-            Err(Halt::Because(reason, message)) => self.report(kind, false, &format!("{reason:?}"), message),
+            Err(Halt::Because(reason, message)) => {
+                self.report(kind, false, &format!("{reason:?}"), message)
+            }
             Err(Halt::NoNews | Halt::Api(_)) => {}
         }
     }
@@ -54,8 +65,13 @@ impl Pass<'_> {
             bootstrap_iso: Some(footprint.seed_volume()),
             ignition_file: None,
             nvram_path: domain.nvram_path.clone(),
-            ephemeral_pool_name: matches!(footprint.home, Home::Tmpfs(_)).then(|| names::ephemeral_pool_name(&domain.name)),
-            additional_disk_volumes: footprint.disks.iter().map(|disk| disk.volume.clone()).collect(),
+            ephemeral_pool_name: matches!(footprint.home, Home::Tmpfs(_))
+                .then(|| names::ephemeral_pool_name(&domain.name)),
+            additional_disk_volumes: footprint
+                .disks
+                .iter()
+                .map(|disk| disk.volume.clone())
+                .collect(),
         });
         if let Ok(machine) = ValidMachine::parse(&self.machine) {
             self.status.addresses = addresses(&machine, &domain.name);
@@ -73,12 +89,15 @@ impl Pass<'_> {
         }
         if is_deleting(&*self.machine) {
             let stalled = reason != Reason::Deleting;
-            let advice = format!("{message}. To delete it regardless, annotate it with {ABANDON_ANNOTATION}");
+            let advice = format!(
+                "{message}. To delete it regardless, annotate it with {ABANDON_ANNOTATION}"
+            );
             self.report(CLEANUP_STALLED, stalled, &name, if stalled { &advice } else { "" });
             return self.report_readiness(State::False, "Deleting", message, false);
         }
         // A VM may well run on a host that we cannot see, and False would get it replaced.
-        let unseen = self.machine.spec.is_provisioned() && matches!(reason, Reason::HostUnreachable | Reason::HostOperationFailed);
+        let unseen = self.machine.spec.is_provisioned()
+            && matches!(reason, Reason::HostUnreachable | Reason::HostOperationFailed);
         let state = if unseen { State::Unknown } else { State::False };
         self.report_readiness(state, &name, message, reason.severity() == Severity::Failure);
     }
@@ -93,14 +112,26 @@ impl Pass<'_> {
 
     pub(super) async fn write_status(&mut self, paused: bool) -> kube::Result<()> {
         self.conditions().set_paused(paused);
-        let before = self.machine.status.as_ref().map(|status| status.conditions.as_slice()).unwrap_or_default();
-        self.context.write_status(&self.context.caches.machines, self.machine.clone(), &self.status).await?;
+        let before = self
+            .machine
+            .status
+            .as_ref()
+            .map(|status| status.conditions.as_slice())
+            .unwrap_or_default();
+        self.context
+            .write_status(&self.context.caches.machines, self.machine.clone(), &self.status)
+            .await?;
         for kind in [READY, CLEANUP_STALLED] {
             // Waiting is no news: every machine does.
             let news = condition::transition(before, &self.status.conditions, kind)
                 .filter(|now| !now.reason.starts_with("Waiting") && now.reason != "Deleting");
             if let Some(now) = news {
-                self.context.announce_transition(&*self.machine, now.reason == RUNNING, &now.reason, &now.message);
+                self.context.announce_transition(
+                    &*self.machine,
+                    now.reason == RUNNING,
+                    &now.reason,
+                    &now.message,
+                );
             }
         }
         Ok(())
@@ -120,7 +151,12 @@ fn state_name(state: DomainState) -> &'static str {
 }
 
 fn addresses(machine: &ValidMachine, hostname: &str) -> Vec<MachineAddress> {
-    let ips = machine.nics.iter().flat_map(|nic| &nic.addresses).map(|net| (AddressType::InternalIP, net.addr().to_string()));
-    let names = [AddressType::Hostname, AddressType::InternalDNS].map(|kind| (kind, hostname.to_owned()));
+    let ips = machine
+        .nics
+        .iter()
+        .flat_map(|nic| &nic.addresses)
+        .map(|net| (AddressType::InternalIP, net.addr().to_string()));
+    let names =
+        [AddressType::Hostname, AddressType::InternalDNS].map(|kind| (kind, hostname.to_owned()));
     ips.chain(names).map(|(type_, address)| MachineAddress { type_, address }).collect()
 }

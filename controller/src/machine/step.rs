@@ -13,15 +13,27 @@ use crate::host::{self, Link, tmpfs};
 
 #[derive(Clone, PartialEq)]
 pub enum Step {
-    MountTmpfs { name: String, size: String },
-    UnmountTmpfs { name: String },
-    DefinePool { pool: Pool, tmpfs: String },
+    MountTmpfs {
+        name: String,
+        size: String,
+    },
+    UnmountTmpfs {
+        name: String,
+    },
+    DefinePool {
+        pool: Pool,
+        tmpfs: String,
+    },
     StartPool(Pool),
     RemovePool(Pool),
     CreateVolume(Pool, VolumeDefinition),
     CloneVolume(Pool, VolumeDefinition, Volume),
     /// Creates a small volume with this content, which may be secret.
-    WriteVolume { pool: Pool, name: String, content: Bytes },
+    WriteVolume {
+        pool: Pool,
+        name: String,
+        content: Bytes,
+    },
     DeleteVolume(Volume),
     Define(Box<DomainDefinition>),
     Start(Uuid),
@@ -68,7 +80,9 @@ impl Step {
     /// The volume that this step makes.
     pub fn volume(&self) -> Option<Volume> {
         match self {
-            Self::CreateVolume(pool, volume) | Self::CloneVolume(pool, volume, _) => Some(pool.volume(&volume.name)),
+            Self::CreateVolume(pool, volume) | Self::CloneVolume(pool, volume, _) => {
+                Some(pool.volume(&volume.name))
+            }
             Self::WriteVolume { pool, name, .. } => Some(pool.volume(name)),
             _ => None,
         }
@@ -80,7 +94,9 @@ impl Step {
         match self {
             Self::MountTmpfs { name, size } => link.mount_tmpfs(name, size).await?,
             Self::UnmountTmpfs { name } => link.unmount_tmpfs(name).await?,
-            Self::DefinePool { pool, tmpfs } => libvirt.define_directory_pool(pool, &tmpfs::path(tmpfs)).await?,
+            Self::DefinePool { pool, tmpfs } => {
+                libvirt.define_directory_pool(pool, &tmpfs::path(tmpfs)).await?
+            }
             Self::StartPool(pool) => libvirt.start_pool(pool).await?,
             Self::RemovePool(pool) => {
                 libvirt.stop_pool(pool).await.unless(&[Code::NO_POOL, Code::OPERATION_INVALID])?;
@@ -89,25 +105,41 @@ impl Step {
             Self::CreateVolume(pool, volume) => libvirt.create_volume(pool, volume).await?,
             Self::CloneVolume(pool, volume, source) => {
                 let side = link.side_channel().await?;
-                side.libvirt.clone_volume(pool, volume, source).await.map_err(host::Error::SideChannel)?;
+                side.libvirt
+                    .clone_volume(pool, volume, source)
+                    .await
+                    .map_err(host::Error::SideChannel)?;
             }
             Self::WriteVolume { pool, name, content } => {
                 // Reserving the space makes a full pool fail here. In the upload it can crash the daemon.
                 let size = content.len() as u64;
-                let volume = VolumeDefinition { allocation: size, ..VolumeDefinition::sparse(name, Format::Raw, size) };
+                let volume = VolumeDefinition {
+                    allocation: size,
+                    ..VolumeDefinition::sparse(name, Format::Raw, size)
+                };
                 libvirt.create_volume(pool, &volume).await?;
                 let mut upload = libvirt.upload(&pool.volume(name)).await?;
                 upload.write(content).await?;
                 upload.finish().await?;
             }
-            Self::DeleteVolume(volume) => _ = libvirt.delete_volume(volume).await.unless(&[Code::NO_VOLUME])?,
+            Self::DeleteVolume(volume) => {
+                _ = libvirt.delete_volume(volume).await.unless(&[Code::NO_VOLUME])?
+            }
             Self::Define(domain) => libvirt.define_domain(domain).await?,
             Self::Start(domain) => libvirt.start_domain(*domain).await?,
-            Self::AskToShutDown(domain) => _ = libvirt.shut_down_domain(*domain).await.unless(&NOT_RUNNING)?,
-            Self::Destroy(domain) => _ = libvirt.destroy_domain(*domain).await.unless(&NOT_RUNNING)?,
-            Self::Undefine(domain) => _ = libvirt.undefine_domain(*domain).await.unless(&[Code::NO_DOMAIN])?,
+            Self::AskToShutDown(domain) => {
+                _ = libvirt.shut_down_domain(*domain).await.unless(&NOT_RUNNING)?
+            }
+            Self::Destroy(domain) => {
+                _ = libvirt.destroy_domain(*domain).await.unless(&NOT_RUNNING)?
+            }
+            Self::Undefine(domain) => {
+                _ = libvirt.undefine_domain(*domain).await.unless(&[Code::NO_DOMAIN])?
+            }
             Self::SetMark(domain, mark) => libvirt.set_domain_mark(*domain, mark).await?,
-            Self::SetAutostart(domain, autostart) => libvirt.set_domain_autostart(*domain, *autostart).await?,
+            Self::SetAutostart(domain, autostart) => {
+                libvirt.set_domain_autostart(*domain, *autostart).await?
+            }
         }
         Ok(())
     }
@@ -121,10 +153,18 @@ impl fmt::Display for Step {
             Self::DefinePool { pool, .. } => write!(out, "define pool {}", pool.name),
             Self::StartPool(pool) => write!(out, "start pool {}", pool.name),
             Self::RemovePool(pool) => write!(out, "remove pool {}", pool.name),
-            Self::CreateVolume(pool, volume) => write!(out, "create volume {}/{}", pool.name, volume.name),
-            Self::CloneVolume(pool, volume, _) => write!(out, "clone volume {}/{}", pool.name, volume.name),
-            Self::WriteVolume { pool, name, .. } => write!(out, "write volume {}/{name}", pool.name),
-            Self::DeleteVolume(volume) => write!(out, "delete volume {}/{}", volume.pool, volume.name),
+            Self::CreateVolume(pool, volume) => {
+                write!(out, "create volume {}/{}", pool.name, volume.name)
+            }
+            Self::CloneVolume(pool, volume, _) => {
+                write!(out, "clone volume {}/{}", pool.name, volume.name)
+            }
+            Self::WriteVolume { pool, name, .. } => {
+                write!(out, "write volume {}/{name}", pool.name)
+            }
+            Self::DeleteVolume(volume) => {
+                write!(out, "delete volume {}/{}", volume.pool, volume.name)
+            }
             Self::Define(_) => write!(out, "define the domain"),
             Self::Start(_) => write!(out, "start the domain"),
             Self::AskToShutDown(_) => write!(out, "ask the guest to shut down"),

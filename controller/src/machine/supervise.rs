@@ -31,7 +31,10 @@ impl MachineReconciler {
     pub(super) async fn supervise(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
         // A restored or CAPLV-made object may come without it.
         let machines = &pass.context.caches.machines;
-        pass.machine = pass.context.set_finalizer(machines, pass.machine.clone(), MACHINE_FINALIZER, true).await?;
+        pass.machine = pass
+            .context
+            .set_finalizer(machines, pass.machine.clone(), MACHINE_FINALIZER, true)
+            .await?;
         let footprint = pass.footprint()?.ok_or(Halt::NoNews)?;
         let host = pass.host()?;
         pass.interests.add(Topic::Libvirt(footprint.uuid));
@@ -39,7 +42,13 @@ impl MachineReconciler {
         self.tend(pass, &host, &footprint, domain).await
     }
 
-    pub(super) async fn tend(&mut self, pass: &mut Pass<'_>, host: &Host, footprint: &Footprint, presence: Presence) -> Result<(), Halt> {
+    pub(super) async fn tend(
+        &mut self,
+        pass: &mut Pass<'_>,
+        host: &Host,
+        footprint: &Footprint,
+        presence: Presence,
+    ) -> Result<(), Halt> {
         pass.report_domain(footprint, presence.ours());
         let Presence::Ours(domain) = presence else {
             return Err(lost(&format!("host {} has no domain of this machine", host.key.name)));
@@ -51,7 +60,8 @@ impl MachineReconciler {
         if stopped_with_its_host(host, &domain).await? {
             return Err(Reason::DomainStopped.because("the host is shutting down"));
         }
-        let Tending { plan, stop, restart } = plan::tend(&domain, pass.machine.spec.restart_policy.unwrap_or_default(), footprint);
+        let Tending { plan, stop, restart } =
+            plan::tend(&domain, pass.machine.spec.restart_policy.unwrap_or_default(), footprint);
         if let Err(failure) = plan.apply(&host.link).await {
             // The domain's state is still worth reporting.
             tracing::warn!(%failure);
@@ -67,10 +77,16 @@ impl MachineReconciler {
 }
 
 impl Restarts {
-    async fn attempt(&mut self, pass: &mut Pass<'_>, host: &Host, footprint: &Footprint) -> Result<(), Halt> {
+    async fn attempt(
+        &mut self,
+        pass: &mut Pass<'_>,
+        host: &Host,
+        footprint: &Footprint,
+    ) -> Result<(), Halt> {
         if self.due.is_some_and(|due| due <= Instant::now()) {
             (self.due, self.last) = (None, Some(Instant::now()));
-            let started = Plan::default().then([Step::Start(footprint.uuid)]).apply(&host.link).await;
+            let started =
+                Plan::default().then([Step::Start(footprint.uuid)]).apply(&host.link).await;
             self.last_failure = started.err().map(|failure| failure.to_string());
             if self.last_failure.is_none() {
                 return Err(pass.await_start());
@@ -85,29 +101,48 @@ impl Restarts {
 }
 
 fn lost(why: &str) -> Halt {
-    Reason::DomainLost.because(format!("{why}; it cannot join again, so delete the Machine to have it replaced"))
+    Reason::DomainLost
+        .because(format!("{why}; it cannot join again, so delete the Machine to have it replaced"))
 }
 
 /// Starts the machine's own pool if it is inactive, unless its tmpfs, and so the disk, is gone.
-async fn keep_tmpfs_pool(pass: &Pass<'_>, host: &Host, footprint: &Footprint, domain: &Domain) -> Result<(), Halt> {
+async fn keep_tmpfs_pool(
+    pass: &Pass<'_>,
+    host: &Host,
+    footprint: &Footprint,
+    domain: &Domain,
+) -> Result<(), Halt> {
     let Home::Tmpfs(uuid) = footprint.home else { return Ok(()) };
     pass.interests.add(Topic::Libvirt(uuid));
     let pools = observe::pools(&host.link).await?;
     let inactive = pools.tmpfs(footprint).filter(|state| !state.active);
     let in_doubt = inactive.is_some() || matches!(domain.state, DomainState::Shutoff(_));
     if in_doubt && host.link.tmpfs(&footprint.stem).await? != Tmpfs::Mounted {
-        return Err(lost("the tmpfs that held this machine's disk is gone, as it is after a reboot of the host"));
+        return Err(lost(
+            "the tmpfs that held this machine's disk is gone, as it is after a reboot of the host",
+        ));
     }
-    Ok(Plan::default().then(inactive.map(|state| Step::StartPool(state.pool.clone()))).apply(&host.link).await?)
+    Ok(Plan::default()
+        .then(inactive.map(|state| Step::StartPool(state.pool.clone())))
+        .apply(&host.link)
+        .await?)
 }
 
 /// Such a stop is not recorded, so that autostart brings the domain back.
 async fn stopped_with_its_host(host: &Host, domain: &Domain) -> Result<bool, Halt> {
-    let deliberate = matches!(domain.state, DomainState::Shutoff(ShutoffReason::Shutdown | ShutoffReason::Stopped));
+    let deliberate = matches!(
+        domain.state,
+        DomainState::Shutoff(ShutoffReason::Shutdown | ShutoffReason::Stopped)
+    );
     Ok(deliberate && domain.mark.stop.is_none() && host.link.is_shutting_down().await?)
 }
 
-fn verdict(state: DomainState, stop: Option<Stop>, restart: bool, last_failure: Option<&str>) -> Result<(), Halt> {
+fn verdict(
+    state: DomainState,
+    stop: Option<Stop>,
+    restart: bool,
+    last_failure: Option<&str>,
+) -> Result<(), Halt> {
     let outlook = match (restart, last_failure) {
         (true, Some(failure)) => format!("it will be restarted, though the last attempt {failure}"),
         (true, None) => "it will be restarted".into(),
@@ -116,9 +151,12 @@ fn verdict(state: DomainState, stop: Option<Stop>, restart: bool, last_failure: 
     let (reason, what) = match (state, stop) {
         (DomainState::Running, _) => return Ok(()),
         (DomainState::Paused | DomainState::Suspended, _) => {
-            return Err(Reason::DomainPaused.because("the VM is paused, by someone on the host or because its pool is full"));
+            return Err(Reason::DomainPaused
+                .because("the VM is paused, by someone on the host or because its pool is full"));
         }
-        (DomainState::Crashed, _) | (_, Some(Stop::Crash)) => (Reason::DomainCrashed, "the VM crashed"),
+        (DomainState::Crashed, _) | (_, Some(Stop::Crash)) => {
+            (Reason::DomainCrashed, "the VM crashed")
+        }
         (_, Some(Stop::Owner)) => (Reason::DomainStopped, "the VM was stopped on its host"),
         (_, Some(Stop::Shutdown)) => (Reason::DomainStopped, "the guest shut down"),
         (_, None) => return Err(Reason::DomainStopped.because("the guest is shutting down")),

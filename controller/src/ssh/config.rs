@@ -76,7 +76,11 @@ impl Route {
 
     pub(super) fn hops<'a>(&'a self, directory: &'a Path) -> Vec<Hop<'a>> {
         let hop = |alias, endpoint| Hop { alias, endpoint, rejected: Vec::new(), directory };
-        self.jump.iter().map(|jump| hop("jump", jump)).chain([hop(Self::TARGET, &self.target)]).collect()
+        self.jump
+            .iter()
+            .map(|jump| hop("jump", jump))
+            .chain([hop(Self::TARGET, &self.target)])
+            .collect()
     }
 }
 
@@ -103,7 +107,9 @@ impl Hop<'_> {
         let Credentials { private_key, certificate } = &self.endpoint.credentials;
         write_private(&self.key_file(), private_key)?;
         // `ssh` looks for a key's certificate under this name.
-        certificate.iter().try_for_each(|certificate| write_private(&self.file("key-cert.pub"), certificate))
+        certificate
+            .iter()
+            .try_for_each(|certificate| write_private(&self.file("key-cert.pub"), certificate))
     }
 
     /// The key that the host showed in the last handshake, if it got that far.
@@ -121,9 +127,11 @@ impl Hop<'_> {
 
     fn section(&self) -> String {
         let Self { alias, endpoint: Endpoint { user, host, port, pin, .. }, .. } = self;
-        let algorithms = self.untried().map(|(_, algorithms)| algorithms).collect::<Vec<_>>().join(",");
+        let algorithms =
+            self.untried().map(|(_, algorithms)| algorithms).collect::<Vec<_>>().join(",");
         let (key, offer) = (self.key_file(), self.file("offer"));
-        let (key, offer, pin) = (key.display(), offer.display(), pin.as_deref().unwrap_or("unpinned"));
+        let (key, offer, pin) =
+            (key.display(), offer.display(), pin.as_deref().unwrap_or("unpinned"));
         format!(
             "Host {alias}\nHostName {host}\nPort {port}\nUser {user}\nIdentityFile {key}\nHostKeyAlias {alias}\n\
              HostKeyAlgorithms {algorithms}\nKnownHostsCommand /bin/sh -c '{VOUCH}' sh {offer} {pin} %H %t %f %K\n"
@@ -134,6 +142,16 @@ impl Hop<'_> {
 /// `ssh` refuses a key with a byte order mark, CRLF line ends or no final newline.
 fn write_private(path: &Path, text: &[u8]) -> io::Result<()> {
     let text = String::from_utf8_lossy(text);
-    let clean: String = text.trim_start_matches('\u{feff}').trim().lines().flat_map(|line| [line.trim(), "\n"]).collect();
-    OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?.write_all(clean.as_bytes())
+    let clean: String = text
+        .trim_start_matches('\u{feff}')
+        .trim()
+        .lines()
+        .flat_map(|line| [line.trim(), "\n"])
+        .collect();
+    OpenOptions::new()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)?
+        .write_all(clean.as_bytes())
 }

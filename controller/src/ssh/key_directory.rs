@@ -20,7 +20,8 @@ impl KeyDirectory {
     pub fn create() -> io::Result<Self> {
         for entry in fs::read_dir(MEMORY)?.flatten() {
             let ours = entry.file_name().to_string_lossy().starts_with(PREFIX);
-            if ours && File::open(entry.path()).is_ok_and(|directory| directory.try_lock().is_ok()) {
+            if ours && File::open(entry.path()).is_ok_and(|directory| directory.try_lock().is_ok())
+            {
                 fs::remove_dir_all(entry.path()).ok();
             }
         }

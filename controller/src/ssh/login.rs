@@ -35,7 +35,11 @@ fn socket(directory: &Path) -> PathBuf {
     directory.join("mux")
 }
 
-pub(super) async fn log_in(keys: &KeyDirectory, route: &Route, command: &str) -> Result<(Master, Channel), Error> {
+pub(super) async fn log_in(
+    keys: &KeyDirectory,
+    route: &Route,
+    command: &str,
+) -> Result<(Master, Channel), Error> {
     let directory = keys.for_connection().map_err(Error::transport)?;
     let mut hops = route.hops(directory.path());
     for hop in &hops {
@@ -59,14 +63,21 @@ pub(super) async fn log_in(keys: &KeyDirectory, route: &Route, command: &str) ->
 /// Catches a useless key here, where it costs the host's owner no failed login.
 async fn check_key(hop: &Hop<'_>) -> Result<(), Error> {
     let mut keygen = program("ssh-keygen");
-    let output = keygen.args(["-y", "-P", "", "-f"]).arg(hop.key_file()).output().await.map_err(Error::transport)?;
+    let output = keygen
+        .args(["-y", "-P", "", "-f"])
+        .arg(hop.key_file())
+        .output()
+        .await
+        .map_err(Error::transport)?;
     if output.status.success() {
         return Ok(());
     }
     let key = String::from_utf8_lossy(&hop.endpoint.credentials.private_key);
     let problem = if String::from_utf8_lossy(&output.stderr).contains("passphrase") {
         "is protected by a passphrase; remove that with `ssh-keygen -p`"
-    } else if ["ssh-", "ecdsa-"].iter().any(|kind| key.trim().starts_with(kind)) || key.contains("PUBLIC KEY") {
+    } else if ["ssh-", "ecdsa-"].iter().any(|kind| key.trim().starts_with(kind))
+        || key.contains("PUBLIC KEY")
+    {
         "is a public key; store the private half"
     } else {
         "is in no format that OpenSSH reads"
@@ -79,12 +90,16 @@ fn prepare_retry(hops: &mut [Hop], complaints: &str) -> Result<(), Error> {
     let mut trusted = None;
     for hop in hops {
         match hop.take_offer() {
-            Some(key) if Some(&key.fingerprint) == hop.endpoint.pin.as_ref() => trusted = Some(hop.endpoint),
+            Some(key) if Some(&key.fingerprint) == hop.endpoint.pin.as_ref() => {
+                trusted = Some(hop.endpoint)
+            }
             Some(key) => {
                 hop.rejected.push(key);
                 return hop.untried().next().map(drop).ok_or_else(|| no_pinned_key(hop));
             }
-            None if !hop.rejected.is_empty() && complaints.contains("no matching host key type") => {
+            None if !hop.rejected.is_empty()
+                && complaints.contains("no matching host key type") =>
+            {
                 return Err(no_pinned_key(hop));
             }
             None => break,
@@ -102,7 +117,8 @@ fn prepare_retry(hops: &mut [Hop], complaints: &str) -> Result<(), Error> {
 }
 
 fn no_pinned_key(hop: &Hop) -> Error {
-    let offered: Vec<_> = hop.rejected.iter().map(|key| format!("{} ({})", key.fingerprint, key.kind)).collect();
+    let offered: Vec<_> =
+        hop.rejected.iter().map(|key| format!("{} ({})", key.fingerprint, key.kind)).collect();
     let (host, offered) = (hop.endpoint.host.clone(), offered.join(", "));
     match hop.endpoint.pin.clone() {
         Some(pin) => Error::KeyMismatch { host, pin, offered },
@@ -113,7 +129,10 @@ fn no_pinned_key(hop: &Hop) -> Error {
 fn program(name: &str) -> Command {
     let mut command = Command::new(name);
     // `ssh` starts its jump through $SHELL, which a service account often lacks.
-    command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("SHELL", "/bin/sh");
+    command
+        .env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+        .env("SHELL", "/bin/sh");
     command.kill_on_drop(true);
     command
 }
@@ -125,11 +144,19 @@ struct Process {
 
 impl Process {
     /// The channel is there if the login succeeded.
-    async fn start(directory: &Path, hops: &[Hop<'_>], command: &str) -> Result<(Self, Option<Channel>), Error> {
+    async fn start(
+        directory: &Path,
+        hops: &[Hop<'_>],
+        command: &str,
+    ) -> Result<(Self, Option<Channel>), Error> {
         let config = directory.join("config");
         std::fs::write(&config, config::render(hops)).map_err(Error::transport)?;
         let mut ssh = program("ssh");
-        ssh.arg("-F").arg(config).arg("-S").arg(socket(directory)).args(["-M", "-T", Route::TARGET]);
+        ssh.arg("-F").arg(config).arg("-S").arg(socket(directory)).args([
+            "-M",
+            "-T",
+            Route::TARGET,
+        ]);
         ssh.arg(format!("sh -c '{}'", marked(&format!("exec {command}"))));
         ssh.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = ssh.spawn().map_err(Error::transport)?;
@@ -139,14 +166,20 @@ impl Process {
         let process = Self { _child: child, stderr: keep_tail(stderr) };
         let mut stdout = BufReader::new(stdout);
         let logged_in = timeout(LOGIN_DEADLINE, skip_chatter(&mut stdout)).await == Ok(true);
-        Ok((process, logged_in.then(|| Channel { reader: Box::new(stdout), writer: Box::new(stdin) })))
+        Ok((
+            process,
+            logged_in.then(|| Channel { reader: Box::new(stdout), writer: Box::new(stdin) }),
+        ))
     }
 
     /// The end of standard error, on one line, after a moment for a dying process to finish it.
     async fn complaints(&self) -> String {
         let mut stderr = self.stderr.clone();
         timeout(Duration::from_secs(1), stderr.wait_for(|_| false)).await.ok();
-        String::from_utf8_lossy(&self.stderr.borrow()).split_whitespace().collect::<Vec<_>>().join(" ")
+        String::from_utf8_lossy(&self.stderr.borrow())
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 

@@ -33,11 +33,15 @@ const CHANNELS_AT_ONCE: usize = 4;
 pub enum Error {
     #[error("{0}")]
     Unreachable(String),
-    #[error("{host} refused the key for user {user}; add its public half to that user's authorized_keys")]
+    #[error(
+        "{host} refused the key for user {user}; add its public half to that user's authorized_keys"
+    )]
     Unauthorized { host: String, user: String },
     #[error("the private key for {host} {problem}")]
     UnusableKey { host: String, problem: &'static str },
-    #[error("no key is pinned for {host}; check one of these on the host and set it as hostKeyFingerprint: {offered}")]
+    #[error(
+        "no key is pinned for {host}; check one of these on the host and set it as hostKeyFingerprint: {offered}"
+    )]
     Unpinned { host: String, offered: String },
     #[error("{host} does not hold the pinned key {pin}; it offers {offered}")]
     KeyMismatch { host: String, pin: String, offered: String },
@@ -74,10 +78,15 @@ pub struct Ssh {
 
 impl Ssh {
     /// Logs in and runs `command`, a fixed text of ours, as the first channel.
-    pub async fn connect(keys: &KeyDirectory, route: &Route, command: &str) -> Result<(Self, Channel), Error> {
+    pub async fn connect(
+        keys: &KeyDirectory,
+        route: &Route,
+        command: &str,
+    ) -> Result<(Self, Channel), Error> {
         let (master, channel) = login::log_in(keys, route, command).await?;
         let session = Arc::new(openssh::Session::resume_mux(master.socket().into(), None));
-        let (scripts, channels) = (Semaphore::new(SCRIPTS_AT_ONCE), Arc::new(Semaphore::new(CHANNELS_AT_ONCE)));
+        let (scripts, channels) =
+            (Semaphore::new(SCRIPTS_AT_ONCE), Arc::new(Semaphore::new(CHANNELS_AT_ONCE)));
         Ok((Self { master, session, scripts, channels }, channel))
     }
 
@@ -90,7 +99,8 @@ impl Ssh {
     pub async fn channel(&self, command: &str) -> Result<(Channel, ChannelGuard), Error> {
         let turn = self.channels.clone().acquire_owned().await.map_err(Error::transport)?;
         in_time(async {
-            let (mut child, reader) = self.spawn(&format!("exec {command}"), &[], Stdio::null()).await?;
+            let (mut child, reader) =
+                self.spawn(&format!("exec {command}"), &[], Stdio::null()).await?;
             let writer = child.stdin().take().ok_or_else(no_stream)?;
             let channel = Channel { reader: Box::new(reader), writer: Box::new(writer) };
             Ok((channel, ChannelGuard { _command: child, _turn: turn }))
@@ -109,7 +119,9 @@ impl Ssh {
             match status {
                 Ok(status) if status.success() => Ok(output),
                 // The crate takes exit status 127 for a failure of its own.
-                Ok(_) | Err(openssh::Error::Remote(_)) => Err(Error::Command(complaints.trim().into())),
+                Ok(_) | Err(openssh::Error::Remote(_)) => {
+                    Err(Error::Command(complaints.trim().into()))
+                }
                 Err(error) => Err(Error::transport(error)),
             }
         })
@@ -121,14 +133,17 @@ impl Ssh {
         script: &str,
         arguments: &[&str],
         stderr: Stdio,
-    ) -> Result<(openssh::Child<Arc<openssh::Session>>, BufReader<openssh::ChildStdout>), Error> {
+    ) -> Result<(openssh::Child<Arc<openssh::Session>>, BufReader<openssh::ChildStdout>), Error>
+    {
         let mut command = self.session.clone().arc_command("sh");
         command.arg("-c").arg(marked(script)).arg("sh").args(arguments);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr);
         let mut child = command.spawn().await.map_err(Error::transport)?;
         let mut stdout = BufReader::new(child.stdout().take().ok_or_else(no_stream)?);
         if !skip_chatter(&mut stdout).await {
-            return Err(Error::Unreachable("the host ended an SSH session before it ran our command".into()));
+            return Err(Error::Unreachable(
+                "the host ended an SSH session before it ran our command".into(),
+            ));
         }
         Ok((child, stdout))
     }
@@ -156,7 +171,12 @@ async fn read_text(stream: impl AsyncRead + Unpin) -> Result<String, Error> {
 }
 
 async fn in_time<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    let late = || Error::Unreachable(format!("a command took over {} s on the host", SCRIPT_DEADLINE.as_secs()));
+    let late = || {
+        Error::Unreachable(format!(
+            "a command took over {} s on the host",
+            SCRIPT_DEADLINE.as_secs()
+        ))
+    };
     timeout(SCRIPT_DEADLINE, work).await.map_err(|_| late())?
 }
 

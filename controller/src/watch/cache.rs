@@ -49,7 +49,11 @@ pub struct Cache<K> {
 
 impl<K> Default for Cache<K> {
     fn default() -> Self {
-        Self { objects: RwLock::default(), listener: Mutex::new(Box::new(|_| {})), synced: SetOnce::new() }
+        Self {
+            objects: RwLock::default(),
+            listener: Mutex::new(Box::new(|_| {})),
+            synced: SetOnce::new(),
+        }
     }
 }
 
@@ -59,7 +63,12 @@ impl<K: Resource> Cache<K> {
     }
 
     pub fn filter(&self, wanted: impl Fn(&Key, &K) -> bool) -> Vec<Arc<K>> {
-        self.objects.read().iter().filter(|(key, object)| wanted(key, object)).map(|(_, object)| object.clone()).collect()
+        self.objects
+            .read()
+            .iter()
+            .filter(|(key, object)| wanted(key, object))
+            .map(|(_, object)| object.clone())
+            .collect()
     }
 
     /// Waits for the first complete listing.
@@ -70,7 +79,9 @@ impl<K: Resource> Cache<K> {
     /// Takes the API server's answer to a write, unless the watch is already past it.
     pub fn written(&self, object: K) -> Arc<K> {
         let object = slim(object);
-        self.replace(&Key::of(&*object), Some(&object), |old| old.is_some_and(|old| age(old, &object).is_some_and(i128::is_positive)));
+        self.replace(&Key::of(&*object), Some(&object), |old| {
+            old.is_some_and(|old| age(old, &object).is_some_and(i128::is_positive))
+        });
         object
     }
 
@@ -81,7 +92,8 @@ impl<K: Resource> Cache<K> {
     {
         *self.listener.lock() = Box::new(listener);
         let mut listed = HashSet::new();
-        let mut events = std::pin::pin!(watcher::watcher(api, watcher::Config::default()).default_backoff());
+        let mut events =
+            std::pin::pin!(watcher::watcher(api, watcher::Config::default()).default_backoff());
         while let Some(event) = events.next().await {
             match event {
                 Ok(Event::Init) => listed.clear(),
@@ -91,15 +103,20 @@ impl<K: Resource> Cache<K> {
                 }
                 Ok(Event::InitDone) => self.keep_only(&std::mem::take(&mut listed)),
                 Ok(Event::Apply(object)) => self.apply(object),
-                Ok(Event::Delete(object)) => self.replace(&Key::of(&object), None, |old| old.is_some()),
-                Err(error) => tracing::warn!(kind = std::any::type_name::<K>(), %error, "watch failed"),
+                Ok(Event::Delete(object)) => {
+                    self.replace(&Key::of(&object), None, |old| old.is_some())
+                }
+                Err(error) => {
+                    tracing::warn!(kind = std::any::type_name::<K>(), %error, "watch failed")
+                }
             }
         }
     }
 
     fn apply(&self, object: K) {
         let new = slim(object);
-        let is_news = |old: Option<&K>| old.and_then(|old| age(old, &new)).is_none_or(i128::is_positive);
+        let is_news =
+            |old: Option<&K>| old.and_then(|old| age(old, &new)).is_none_or(i128::is_positive);
         self.replace(&Key::of(&*new), Some(&new), is_news);
     }
 
@@ -125,7 +142,8 @@ impl<K: Resource> Cache<K> {
 
 /// By how many revisions `old` precedes `new`, if they are the same object.
 fn age<K: Resource>(old: &K, new: &K) -> Option<i128> {
-    let revision = |object: &K| object.meta().resource_version.as_deref()?.parse::<u64>().ok().map(i128::from);
+    let revision =
+        |object: &K| object.meta().resource_version.as_deref()?.parse::<u64>().ok().map(i128::from);
     Some(revision(new)? - revision(old)?).filter(|_| old.meta().uid == new.meta().uid)
 }
 

@@ -8,4 +8,3 @@ pub use cache::{Cache, Change};
 pub use caplv_crds::ObjectKey as Key;
 pub use topics::{Interests, Topic, Topics};
 pub use workers::{Backoff, Next, Reconciler, Workers};
-

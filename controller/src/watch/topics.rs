@@ -18,11 +18,20 @@ pub enum Topic {
     /// A host's pools and networks.
     Inventory(Key),
     /// Any pool of this name.
-    Pool { host: Key, name: String },
+    Pool {
+        host: Key,
+        name: String,
+    },
     /// The volumes that libvirt knows in a pool.
-    Volumes { host: Key, pool: String },
+    Volumes {
+        host: Key,
+        pool: String,
+    },
     /// Any domain of this name.
-    DomainName { host: Key, name: String },
+    DomainName {
+        host: Key,
+        name: String,
+    },
     /// The machines that name a host, or what they are given of it.
     Tenants(Key),
     /// A host has more room than it had.
@@ -37,7 +46,10 @@ pub enum Topic {
     Cluster(Key),
     Secret(Key),
     /// A workload cluster's Node.
-    Node { cluster: Key, name: String },
+    Node {
+        cluster: Key,
+        name: String,
+    },
 }
 
 /// For each topic, the signals to raise, by their addresses.
@@ -46,7 +58,12 @@ pub struct Topics(Mutex<HashMap<Topic, HashMap<usize, Arc<Notify>>>>);
 
 impl Topics {
     pub fn announce(&self, topic: &Topic) {
-        self.0.lock().get(topic).into_iter().flat_map(HashMap::values).for_each(|signal| signal.notify_one());
+        self.0
+            .lock()
+            .get(topic)
+            .into_iter()
+            .flat_map(HashMap::values)
+            .for_each(|signal| signal.notify_one());
     }
 }
 
@@ -64,7 +81,12 @@ impl Interests {
 
     /// Call this before reading what the topic covers, or a change in between is lost.
     pub fn add(&self, topic: Topic) {
-        self.topics.0.lock().entry(topic.clone()).or_default().insert(self.id(), self.signal.clone());
+        self.topics
+            .0
+            .lock()
+            .entry(topic.clone())
+            .or_default()
+            .insert(self.id(), self.signal.clone());
         self.named.lock().push(topic);
     }
 

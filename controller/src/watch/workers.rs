@@ -43,7 +43,12 @@ pub struct Workers<R> {
 impl<R: Reconciler> Workers<R> {
     pub fn new(context: &Arc<Context>) -> Arc<Self> {
         let turns = Semaphore::new(context.options.max_concurrent_reconciles.get().into());
-        Arc::new(Self { context: context.clone(), signals: Mutex::default(), turns, reconciler: Default::default() })
+        Arc::new(Self {
+            context: context.clone(),
+            signals: Mutex::default(),
+            turns,
+            reconciler: Default::default(),
+        })
     }
 
     pub fn wake(self: &Arc<Self>, key: &Key) {
@@ -70,7 +75,8 @@ impl<R: Reconciler> Workers<R> {
             }
             interests.clear();
             // Boxed, so that a resting worker holds no room for a pass.
-            let next = match Box::pin(reconciler.reconcile(object, &self.context, &interests)).await {
+            let next = match Box::pin(reconciler.reconcile(object, &self.context, &interests)).await
+            {
                 Ok(next) => {
                     backoff = Backoff::default();
                     next
@@ -100,7 +106,9 @@ fn log_failure(error: &kube::Error) {
         kube::Error::Api(status) if status.is_conflict() || status.is_not_found() => {
             tracing::debug!(error = status.message, "the object changed meanwhile");
         }
-        kube::Error::Api(status) => tracing::warn!(error = status.message, "the API server refused a request"),
+        kube::Error::Api(status) => {
+            tracing::warn!(error = status.message, "the API server refused a request")
+        }
         error => tracing::warn!(error = causes(error), "a request to the API server failed"),
     }
 }

@@ -33,21 +33,33 @@ pub struct View {
 
 impl Workloads {
     /// `None` until the cluster has a kubeconfig Secret.
-    pub fn get(context: &Arc<Context>, cluster: &Key, interests: &Interests) -> Option<Arc<Workload>> {
+    pub fn get(
+        context: &Arc<Context>,
+        cluster: &Key,
+        interests: &Interests,
+    ) -> Option<Arc<Workload>> {
         let secret = Key::new(&cluster.namespace, &format!("{}-kubeconfig", cluster.name));
         interests.add(Topic::Secret(secret.clone()));
         let mut workloads = context.workloads.0.lock();
         let secret_version = context.caches.secrets.get(&secret)?.resource_version();
         let shared = workloads.get(cluster).and_then(Weak::upgrade);
-        Some(shared.filter(|workload| workload.secret_version == secret_version).unwrap_or_else(|| {
-            let view = Arc::<View>::default();
-            let span = tracing::error_span!(parent: None, "workload", %cluster);
-            let watch = tokio::spawn(watch(context.clone(), cluster.clone(), secret, view.clone()).instrument(span));
-            let workload = Arc::new(Workload { secret_version, view, _watch: AbortOnDropHandle::new(watch) });
-            workloads.retain(|_, workload| workload.strong_count() > 0);
-            workloads.insert(cluster.clone(), Arc::downgrade(&workload));
-            workload
-        }))
+        Some(shared.filter(|workload| workload.secret_version == secret_version).unwrap_or_else(
+            || {
+                let view = Arc::<View>::default();
+                let span = tracing::error_span!(parent: None, "workload", %cluster);
+                let watch = tokio::spawn(
+                    watch(context.clone(), cluster.clone(), secret, view.clone()).instrument(span),
+                );
+                let workload = Arc::new(Workload {
+                    secret_version,
+                    view,
+                    _watch: AbortOnDropHandle::new(watch),
+                });
+                workloads.retain(|_, workload| workload.strong_count() > 0);
+                workloads.insert(cluster.clone(), Arc::downgrade(&workload));
+                workload
+            },
+        ))
     }
 }
 
@@ -69,7 +81,10 @@ async fn watch(context: Arc<Context>, cluster: Key, secret: Key, view: Arc<View>
     view.nodes
         .follow(Api::all(client), move |change| {
             if change.touches(|node| (&node.metadata.uid, &node.spec, &node.status)) {
-                topics.announce(&Topic::Node { cluster: cluster.clone(), name: change.key.name.clone() });
+                topics.announce(&Topic::Node {
+                    cluster: cluster.clone(),
+                    name: change.key.name.clone(),
+                });
             }
         })
         .await;

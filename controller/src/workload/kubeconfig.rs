@@ -5,9 +5,12 @@ use kube::{Client, Config};
 
 /// No message quotes the Secret: a parser's error would show its lines.
 pub(super) async fn client(text: &[u8]) -> Result<Client, String> {
-    let kubeconfig = Kubeconfig::from_yaml(&String::from_utf8_lossy(text)).map_err(|_| "is not a kubeconfig")?;
+    let kubeconfig =
+        Kubeconfig::from_yaml(&String::from_utf8_lossy(text)).map_err(|_| "is not a kubeconfig")?;
     if let Some(field) = reaches_into_the_controller(&kubeconfig) {
-        return Err(format!("uses {field}, which would run a program or read a file of the controller; embed the data"));
+        return Err(format!(
+            "uses {field}, which would run a program or read a file of the controller; embed the data"
+        ));
     }
     let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
     let config = config.map_err(|_| "has no usable current context")?;
@@ -26,7 +29,8 @@ fn reaches_into_the_controller(kubeconfig: &Kubeconfig) -> Option<&'static str> 
             ("client-key", user.client_key.is_some()),
         ]
     });
-    let of_clusters = clusters.map(|cluster| ("certificate-authority", cluster.certificate_authority.is_some()));
+    let of_clusters =
+        clusters.map(|cluster| ("certificate-authority", cluster.certificate_authority.is_some()));
     of_users.chain(of_clusters).find_map(|(field, used)| used.then_some(field))
 }
 
@@ -45,7 +49,8 @@ mod tests {
             ("client-certificate", json!("tls.crt")),
             ("client-key", json!("tls.key")),
         ] {
-            let kubeconfig = json!({"users": [{"name": "user", "user": {field: value}}]}).to_string();
+            let kubeconfig =
+                json!({"users": [{"name": "user", "user": {field: value}}]}).to_string();
             let refusal = client(kubeconfig.as_bytes()).await.err().unwrap();
             assert!(refusal.starts_with(&format!("uses {field},")), "{refusal}");
         }

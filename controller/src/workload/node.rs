@@ -59,25 +59,42 @@ impl Reconciler for NodeReconciler {
         &context.caches.machines
     }
 
-    async fn reconcile(&mut self, machine: Arc<LibvirtMachine>, context: &Arc<Context>, interests: &Interests) -> kube::Result<Next> {
+    async fn reconcile(
+        &mut self,
+        machine: Arc<LibvirtMachine>,
+        context: &Arc<Context>,
+        interests: &Interests,
+    ) -> kube::Result<Next> {
         let identity = (cluster_name_of(&*machine), machine.domain_name(), machine.spec.uuid());
         let (Some(cluster), Some(name), Some(uuid)) = identity else { return Ok(None) };
         let cluster = Key::new(&Key::of(&*machine).namespace, cluster);
         interests.add(Topic::Cluster(cluster.clone()));
         let paused = capi::is_paused(&*machine, context.caches.clusters.get(&cluster).as_deref());
-        if paused || is_deleting(&*machine) || !machine.spec.is_provisioned() || !context.serves(&*machine) {
+        if paused
+            || is_deleting(&*machine)
+            || !machine.spec.is_provisioned()
+            || !context.serves(&*machine)
+        {
             return Ok(None);
         }
         interests.add(Topic::Node { cluster: cluster.clone(), name: name.clone() });
         self.workload = Workloads::get(context, &cluster, interests);
-        let Some(view) = self.workload.as_ref().map(|workload| &workload.view) else { return Ok(None) };
-        let Some((node, client)) = view.nodes.get(&Key::new("", &name)).zip(view.client.get()) else { return Ok(None) };
+        let Some(view) = self.workload.as_ref().map(|workload| &workload.view) else {
+            return Ok(None);
+        };
+        let Some((node, client)) = view.nodes.get(&Key::new("", &name)).zip(view.client.get())
+        else {
+            return Ok(None);
+        };
 
         // A name alone could be an earlier machine's Node, and a providerID can never be taken back.
-        if node.spec.provider_id.is_empty() && node.status.node_info.system_uuid.parse::<Uuid>() == Ok(uuid) {
+        if node.spec.provider_id.is_empty()
+            && node.status.node_info.system_uuid.parse::<Uuid>() == Ok(uuid)
+        {
             let patch = json!({"metadata": {"uid": node.metadata.uid}, "spec": {"providerID": machine.spec.provider_id}});
             let nodes = Api::<Node>::all(client.clone());
-            view.nodes.written(in_time(nodes.patch(&name, &patch_params(), &Patch::Merge(patch))).await?);
+            view.nodes
+                .written(in_time(nodes.patch(&name, &patch_params(), &Patch::Merge(patch))).await?);
             tracing::info!(node = name, "set the Node's providerID");
         }
         Ok(None)

@@ -21,20 +21,30 @@ pub fn build(order: &Order<'_>, blueprint: Blueprint, site: &Site) -> Plan {
     let (uuid, home) = (footprint.uuid, &cleared.home.pool);
     let exists = |step: &Step| step.volume().is_some_and(|volume| site.volumes.contains(&volume));
     let define = Step::Define(Box::new(blueprint.domain));
-    let autostart = wants_autostart(machine.restart_policy, footprint).then_some(Step::SetAutostart(uuid, true));
+    let autostart = wants_autostart(machine.restart_policy, footprint)
+        .then_some(Step::SetAutostart(uuid, true));
     let start = [Step::Start(uuid)].into_iter().chain(autostart);
 
     let state = site.domain.ours().map(|domain| domain.state);
-    if state == Some(DomainState::Shutoff(ShutoffReason::FailedToStart)) && blueprint.volumes.iter().all(exists) {
+    if state == Some(DomainState::Shutoff(ShutoffReason::FailedToStart))
+        && blueprint.volumes.iter().all(exists)
+    {
         return Plan::default().then([define]).then(start);
     }
 
     let mut plan = Plan::default().then(state.map(|_| Step::Undefine(uuid)));
-    let mut stale: Vec<_> = site.volumes.iter().filter(|volume| footprint.is_disposable(&volume.name)).cloned().collect();
+    let mut stale: Vec<_> = site
+        .volumes
+        .iter()
+        .filter(|volume| footprint.is_disposable(&volume.name))
+        .cloned()
+        .collect();
     if let RootStorage::Ephemeral(size) = machine.root_disk.storage {
         let pool = site.pools.tmpfs(footprint);
         let mount = Step::MountTmpfs { name: footprint.stem.clone(), size: size.to_string() };
-        let define_pool = pool.is_none().then(|| Step::DefinePool { pool: home.clone(), tmpfs: footprint.stem.clone() });
+        let define_pool = pool
+            .is_none()
+            .then(|| Step::DefinePool { pool: home.clone(), tmpfs: footprint.stem.clone() });
         plan = plan.then([mount].into_iter().chain(define_pool));
         if !pool.is_some_and(|pool| pool.active) {
             plan = plan.then([Step::StartPool(home.clone())]);
@@ -45,7 +55,9 @@ pub fn build(order: &Order<'_>, blueprint: Blueprint, site: &Site) -> Plan {
         }
     }
     // A retained disk that is there already may hold an earlier machine's data.
-    let is_kept = |step: &Step| exists(step) && step.volume().is_some_and(|volume| !footprint.is_disposable(&volume.name));
+    let is_kept = |step: &Step| {
+        exists(step) && step.volume().is_some_and(|volume| !footprint.is_disposable(&volume.name))
+    };
     let volumes = blueprint.volumes.into_iter().filter(|step| !is_kept(step));
     plan.then(stale.into_iter().map(Step::DeleteVolume)).then(volumes.chain([define])).then(start)
 }

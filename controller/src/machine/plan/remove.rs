@@ -8,10 +8,20 @@ use crate::machine::footprint::Footprint;
 use crate::machine::observe::{Pools, Presence};
 use crate::machine::step::{Plan, Step};
 
-pub fn remove(footprint: &Footprint, domain: &Presence, pools: &Pools, volumes: Vec<Volume>, tmpfs: Tmpfs) -> Plan {
+pub fn remove(
+    footprint: &Footprint,
+    domain: &Presence,
+    pools: &Pools,
+    volumes: Vec<Volume>,
+    tmpfs: Tmpfs,
+) -> Plan {
     let undefine = domain.ours().map(|_| Step::Undefine(footprint.uuid));
-    let volumes = volumes.into_iter().filter(|volume| footprint.is_disposable(&volume.name)).map(Step::DeleteVolume);
+    let volumes = volumes
+        .into_iter()
+        .filter(|volume| footprint.is_disposable(&volume.name))
+        .map(Step::DeleteVolume);
     let pool = pools.tmpfs(footprint).map(|state| Step::RemovePool(state.pool.clone()));
-    let unmount = (tmpfs != Tmpfs::Absent).then(|| Step::UnmountTmpfs { name: footprint.stem.clone() });
+    let unmount =
+        (tmpfs != Tmpfs::Absent).then(|| Step::UnmountTmpfs { name: footprint.stem.clone() });
     Plan::default().then(undefine.into_iter().chain(volumes).chain(pool)).then(unmount)
 }

@@ -28,11 +28,13 @@ pub fn tend(domain: &Domain, policy: RestartPolicy, footprint: &Footprint) -> Te
     };
     let restart = matches!(
         (stop, policy),
-        (Some(Stop::Crash), RestartPolicy::OnFailure | RestartPolicy::Always) | (Some(Stop::Shutdown), RestartPolicy::Always)
+        (Some(Stop::Crash), RestartPolicy::OnFailure | RestartPolicy::Always)
+            | (Some(Stop::Shutdown), RestartPolicy::Always)
     );
     let autostart = wants_autostart(policy, footprint) && (stop.is_none() || restart);
     let steps = [
-        (domain.mark.stop != stop).then(|| Step::SetMark(footprint.uuid, Mark { stop, ..domain.mark.clone() })),
+        (domain.mark.stop != stop)
+            .then(|| Step::SetMark(footprint.uuid, Mark { stop, ..domain.mark.clone() })),
         (domain.autostart != autostart).then_some(Step::SetAutostart(footprint.uuid, autostart)),
     ];
     Tending { plan: Plan::default().then(steps.into_iter().flatten()), stop, restart }
@@ -41,9 +43,13 @@ pub fn tend(domain: &Domain, policy: RestartPolicy, footprint: &Footprint) -> Te
 /// A deliberate stop stays on record until the domain is seen running, and any doubt counts as one.
 fn stop(reason: ShutoffReason, recorded: Option<Stop>) -> Stop {
     match (reason, recorded) {
-        (ShutoffReason::Stopped, _) | (_, Some(Stop::Owner)) | (ShutoffReason::Unknown, None) => Stop::Owner,
+        (ShutoffReason::Stopped, _) | (_, Some(Stop::Owner)) | (ShutoffReason::Unknown, None) => {
+            Stop::Owner
+        }
         (ShutoffReason::Shutdown, _) | (_, Some(Stop::Shutdown)) => Stop::Shutdown,
-        (ShutoffReason::Crashed | ShutoffReason::FailedToStart, _) | (_, Some(Stop::Crash)) => Stop::Crash,
+        (ShutoffReason::Crashed | ShutoffReason::FailedToStart, _) | (_, Some(Stop::Crash)) => {
+            Stop::Crash
+        }
     }
 }
 
@@ -70,12 +76,24 @@ mod tests {
         ] {
             let footprint = footprint(&json!({}));
             let mark = Mark { stop: recorded, ..footprint.mark() };
-            let domain = Domain { name: "vm".into(), state: DomainState::Shutoff(reason), mark, autostart: true, nvram_path: None };
+            let domain = Domain {
+                name: "vm".into(),
+                state: DomainState::Shutoff(reason),
+                mark,
+                autostart: true,
+                nvram_path: None,
+            };
             let policies = [RestartPolicy::OnFailure, RestartPolicy::Always, RestartPolicy::Never];
-            for (policy, expected) in policies.into_iter().zip(restarts.into_iter().chain([false])) {
+            for (policy, expected) in policies.into_iter().zip(restarts.into_iter().chain([false]))
+            {
                 let tending = tend(&domain, policy, &footprint);
-                let clears_autostart = tending.plan.0.concat().contains(&Step::SetAutostart(footprint.uuid, false));
-                assert_eq!((tending.restart, clears_autostart), (expected, !expected), "{reason:?} {recorded:?} {policy:?}");
+                let clears_autostart =
+                    tending.plan.0.concat().contains(&Step::SetAutostart(footprint.uuid, false));
+                assert_eq!(
+                    (tending.restart, clears_autostart),
+                    (expected, !expected),
+                    "{reason:?} {recorded:?} {policy:?}"
+                );
             }
         }
     }

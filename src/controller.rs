@@ -1,0 +1,42 @@
+//! `caplv controller`
+
+use std::num::NonZeroU16;
+
+use caplv_controller::Options;
+
+use crate::process::{self, ProcessFlags};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Work only while holding a Lease, so that several replicas can run
+    #[arg(long, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true")]
+    #[arg(action = clap::ArgAction::Set, value_name = "BOOL")]
+    leader_elect: bool,
+    /// Watch this namespace only
+    #[arg(long)]
+    namespace: Option<String>,
+    /// Reconcile only objects labelled cluster.x-k8s.io/watch-filter=VALUE
+    #[arg(long, value_name = "VALUE")]
+    watch_filter: Option<String>,
+    /// How many objects of each kind are reconciled at once
+    #[arg(long, value_name = "COUNT", default_value = "256")]
+    max_concurrent_reconciles: NonZeroU16,
+    #[command(flatten)]
+    process: ProcessFlags,
+}
+
+#[tokio::main]
+pub async fn run(flags: Flags) -> anyhow::Result<()> {
+    let process = flags.process.start().await?;
+    // Cluster API's manifests pass an empty value for "all".
+    let given = |value: Option<String>| value.filter(|value| !value.is_empty());
+    let options = Options {
+        namespace: given(flags.namespace),
+        watch_filter: given(flags.watch_filter),
+        max_concurrent_reconciles: flags.max_concurrent_reconciles,
+        leader_elect: flags.leader_elect,
+    };
+    let client = process::kube_client().await?;
+    let synced = || process.readiness.set(true);
+    Ok(caplv_controller::run(client, options, synced, process.stop.cancelled()).await?)
+}
