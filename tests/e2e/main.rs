@@ -1,0 +1,4 @@
+//! End-to-end tests, one module per topic. `cargo lab test` runs them; docs/lab.md tells how to write one.
+
+mod headline;
+mod lab;

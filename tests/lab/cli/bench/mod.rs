@@ -1,0 +1,54 @@
+//! `cargo lab bench`. A benchmark is a module and a line in [`BENCHMARKS`].
+
+mod figures;
+mod provision;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+use futures::future::LocalBoxFuture;
+
+use figures::Figures;
+
+type Benchmark = fn(&mut Figures) -> LocalBoxFuture<'_, Result<()>>;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    // In the order that they run.
+    ("provision", |figures| Box::pin(provision::run(figures))),
+];
+
+#[derive(Args)]
+pub struct Options {
+    /// Run only this benchmark
+    #[arg(value_parser = PossibleValuesParser::new(BENCHMARKS.iter().map(|(name, _)| name)))]
+    name: Option<String>,
+    /// Print the figures as JSON
+    #[arg(long)]
+    json: bool,
+    /// Measure the unoptimised build, which is quicker to make while writing a benchmark
+    #[arg(long)]
+    pub dev: bool,
+}
+
+pub async fn run(options: Options) -> Result<()> {
+    let mut figures = Figures::default();
+    for (name, benchmark) in BENCHMARKS {
+        if options.name.as_ref().is_none_or(|chosen| chosen == name) {
+            eprintln!("lab: running the benchmark {name}");
+            benchmark(&mut figures).await?;
+        }
+    }
+    if options.json {
+        println!("{:#}", figures.json());
+    } else {
+        print!("{figures}");
+    }
+    Ok(())
+}
+
+/// Lets the tail of one step, such as a guest's firmware, end before the next is timed.
+async fn settle() {
+    tokio::time::sleep(Duration::from_millis(400)).await;
+}

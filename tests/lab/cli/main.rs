@@ -1,0 +1,120 @@
+//! `cargo lab`. Each command runs twice: outside to build what it needs, then inside the lab.
+
+mod bench;
+mod cargo;
+mod demo;
+mod inside;
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{ExitCode, ExitStatus};
+
+use anyhow::{Result, ensure};
+use caplv_lab::process::run;
+use caplv_lab::sandbox::Sandbox;
+use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// caplv on real Kubernetes, SSH and libvirt, in namespaces with no route out. Needs root.
+#[derive(Parser)]
+#[command(bin_name = "cargo lab")]
+struct Cli {
+    /// Set by the lab when it runs itself in its namespaces.
+    #[arg(long, hide = true)]
+    inside: bool,
+    /// The built end-to-end tests.
+    #[arg(long, hide = true)]
+    e2e_binary: Option<PathBuf>,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Show kubectl being refused, then a VM that becomes a Ready Node and is deleted
+    Demo,
+    /// Run the unit, property and end-to-end tests
+    Test {
+        /// Run only the tests whose names contain one of these
+        filters: Vec<String>,
+        /// Leave out the unit and property tests
+        #[arg(long)]
+        e2e: bool,
+        /// Flags for the test runner, such as --nocapture
+        #[arg(last = true)]
+        runner_flags: Vec<String>,
+    },
+    /// Run a command, or a shell, in a fresh lab with a Cluster and a ready host
+    Exec {
+        #[arg(trailing_var_arg = true)]
+        command: Vec<OsString>,
+    },
+    /// Run the benchmarks
+    Bench(bench::Options),
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    dispatch(Cli::parse()).await.unwrap_or_else(|error| {
+        eprintln!("lab: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+async fn dispatch(cli: Cli) -> Result<ExitCode> {
+    if cli.inside {
+        return inside::run(cli).await;
+    }
+    ensure!(
+        nix::unistd::geteuid().is_root(),
+        "the lab needs root, to make its namespaces; nothing was installed"
+    );
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // Leaving `outside` early drops the sandbox, with its processes and state.
+    tokio::select! {
+        code = outside(cli.task) => code,
+        _ = interrupt.recv() => Ok(ExitCode::from(130)),
+        _ = terminate.recv() => Ok(ExitCode::from(143)),
+    }
+}
+
+async fn outside(task: Task) -> Result<ExitCode> {
+    let mut again: Vec<OsString> = vec![std::env::current_exe()?.into(), "--inside".into()];
+    if let Task::Test { filters, e2e, runner_flags } = &task {
+        if !e2e {
+            let status = cargo::cargo(&["test", "--no-fail-fast", "--"])
+                .args(filters)
+                .args(runner_flags)
+                .status()
+                .await?;
+            if !status.success() {
+                return Ok(exit_code(status));
+            }
+        }
+        let binary = cargo::build(&["--test"], "e2e").await?;
+        let chosen = run(tokio::process::Command::new(&binary)
+            .args(["--list", "--format=terse"])
+            .args(filters))
+        .await?;
+        if chosen.is_empty() {
+            ensure!(!e2e, "no end-to-end test matches {filters:?}");
+            return Ok(ExitCode::SUCCESS);
+        }
+        again.extend(["--e2e-binary".into(), binary.into()]);
+    }
+    again.extend(std::env::args_os().skip(1));
+
+    let sandbox = Sandbox::prepare().await?;
+    let optimised = matches!(task, Task::Bench(options) if !options.dev);
+    let caplv =
+        cargo::build(if optimised { &["--release", "--bin"] } else { &["--bin"] }, "caplv").await?;
+    Ok(exit_code(sandbox.run(&caplv, &again).await?))
+}
+
+/// A process's status as a shell reports it.
+fn exit_code(status: ExitStatus) -> ExitCode {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
+}

@@ -1,0 +1,259 @@
+//! A libvirt host: sshd and libvirtd on a Debian root of its own, in namespaces of its own.
+
+use std::fs;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use parking_lot::Mutex;
+use tokio::process::Command;
+
+use crate::paths::{cached, require_lab, source, state};
+use crate::process::{Daemon, run};
+use crate::wait::eventually;
+
+/// Which of a host's libvirt daemons.
+#[derive(Clone, Copy, Debug)]
+pub enum Mode {
+    System,
+    Session,
+}
+
+impl Mode {
+    /// The URI of this daemon behind the SSH server at `address`, which may be a relay.
+    pub fn uri(self, address: SocketAddr) -> String {
+        let path = match self {
+            Self::System => "system",
+            Self::Session => "session",
+        };
+        format!("qemu+ssh://caplv@{address}/{path}")
+    }
+
+    /// The directory of the pool `default`.
+    pub fn pool_path(self) -> &'static str {
+        match self {
+            Self::System => "/var/lib/libvirt/images",
+            Self::Session => "/home/caplv/images",
+        }
+    }
+
+    /// What a root shell puts before a command to run it as this daemon's owner.
+    fn as_owner(self) -> &'static str {
+        match self {
+            Self::System => "",
+            Self::Session => "runuser -u caplv -- env XDG_RUNTIME_DIR=/run/user/1000",
+        }
+    }
+}
+
+/// A disk image that boots under BIOS and UEFI.
+#[derive(Clone, Copy, Debug)]
+pub enum Image {
+    /// Debian with cloud-init, containerd, kubeadm and a kubelet.
+    Node,
+    /// busybox. Prints `tiny guest is up`, and powers off at the ACPI button.
+    Tiny,
+}
+
+impl Image {
+    pub fn volume(self) -> &'static str {
+        match self {
+            Self::Node => "node.qcow2",
+            Self::Tiny => "tiny.qcow2",
+        }
+    }
+
+    /// The qcow2 file in the cache, which must not be changed.
+    pub fn file(self) -> PathBuf {
+        cached(match self {
+            Self::Node => "node-image/disk.qcow2",
+            Self::Tiny => "tiny-image/disk.qcow2",
+        })
+    }
+}
+
+/// A running host. It stops, with its guests, when the last clone is dropped.
+#[derive(Clone)]
+pub struct Host(Arc<Shared>);
+
+struct Shared {
+    /// The last part of its addresses.
+    number: u8,
+    directory: PathBuf,
+    running: Mutex<Option<Running>>,
+}
+
+struct Running {
+    init: Pid,
+    supervisor: Daemon,
+}
+
+impl Host {
+    pub async fn boot() -> Result<Self> {
+        require_lab()?;
+        // In rotation, so that an address rests before it is used again.
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        let numbers = 2..100_u8;
+        let (number, directory) = (numbers
+            .clone()
+            .cycle()
+            .skip(NEXT.fetch_add(1, Ordering::Relaxed))
+            .take(numbers.len()))
+        .map(|number| (number, state(&format!("hosts/{number}"))))
+        .find(|(_, directory)| fs::create_dir(directory).is_ok())
+        .context("no address is free for another host")?;
+        let host = Self(Arc::new(Shared { number, directory, running: Mutex::default() }));
+        host.power_on().await?;
+        Ok(host)
+    }
+
+    /// Kills every process at once. The disks stay; `/run` and all mounts go.
+    pub fn power_off(&self) {
+        self.0.running.lock().take();
+    }
+
+    pub async fn power_on(&self) -> Result<()> {
+        let Shared { number, directory, running } = &*self.0;
+        let pid_file = directory.join("pid");
+        fs::write(&pid_file, "")?;
+        let layers = [cached("host-layer/upper"), cached("host-packages/root")];
+        let mut command = Command::new("unshare");
+        command
+            .args(["--mount", "--pid", "--net", "--uts", "--ipc", "--fork", "--kill-child"])
+            .current_dir(directory);
+        command.arg(source("host/plug-in.sh")).arg(number.to_string());
+        command.arg(source("host/enter-root.sh")).arg(std::env::join_paths(layers)?).arg(directory);
+        command.arg(source("host/boot.sh"));
+
+        let mut supervisor = Daemon::start(&format!("host{number}"), &mut command)?;
+        let booted = PathBuf::from(format!("/proc/{}/root/run/booted", supervisor.pid()));
+        supervisor.ready_when(async || booted.exists()).await?;
+        let init = Pid::from_raw(fs::read_to_string(pid_file)?.trim().parse()?);
+        *running.lock() = Some(Running { init, supervisor });
+        Ok(())
+    }
+
+    pub fn address(&self) -> Ipv4Addr {
+        Ipv4Addr::new(192, 0, 2, self.0.number)
+    }
+
+    pub fn address6(&self) -> String {
+        format!("2001:db8::{}", self.0.number)
+    }
+
+    pub fn ssh_address(&self) -> SocketAddr {
+        (self.address(), 22).into()
+    }
+
+    pub fn uri(&self, mode: Mode) -> String {
+        mode.uri(self.ssh_address())
+    }
+
+    /// The fingerprint of the host key of type `ed25519`, `ecdsa` or `rsa`.
+    pub async fn fingerprint(&self, key_type: &str) -> Result<String> {
+        self.sh(&format!("ssh-keygen -lf /etc/ssh/ssh_host_{key_type}_key.pub | cut -d' ' -f2"))
+            .await
+    }
+
+    /// The file of the private key that logs in as `caplv` or as root.
+    pub fn client_key(&self) -> PathBuf {
+        self.0.directory.join("upper/root/client_key")
+    }
+
+    /// Where the lab sees the host's `path`.
+    pub fn path(&self, path: &str) -> Result<PathBuf> {
+        Ok(PathBuf::from(format!("/proc/{}/root{path}", self.init()?)))
+    }
+
+    /// A bash script to be run on the host as root, without SSH.
+    pub fn command(&self, script: &str) -> Result<Command> {
+        let mut command = Command::new("nsenter");
+        command.args([
+            "--all",
+            "--target",
+            &self.init()?.to_string(),
+            "/bin/bash",
+            "-euo",
+            "pipefail",
+            "-c",
+            script,
+        ]);
+        command
+            .env_clear()
+            .env("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+            .env("HOME", "/root");
+        Ok(command)
+    }
+
+    /// Runs a script that must succeed, and returns its output.
+    pub async fn sh(&self, script: &str) -> Result<String> {
+        run(&mut self.command(script)?).await
+    }
+
+    /// Runs `virsh --quiet ARGUMENTS`, read by a shell, against the system daemon.
+    pub async fn virsh(&self, arguments: &str) -> Result<String> {
+        self.virsh_in(Mode::System, arguments).await
+    }
+
+    pub async fn virsh_in(&self, mode: Mode, arguments: &str) -> Result<String> {
+        self.sh(&format!("{} virsh --quiet {arguments}", mode.as_owner())).await
+    }
+
+    /// Puts an image in the pool `default`, as an operator would.
+    pub async fn stage(&self, mode: Mode, image: Image) -> Result<()> {
+        let volume = format!("{}/{}", mode.pool_path(), image.volume());
+        tokio::fs::copy(image.file(), self.path(&volume)?).await?;
+        self.sh(&format!("chown --reference={} {volume}", mode.pool_path())).await?;
+        self.virsh_in(mode, "pool-refresh default").await.map(drop)
+    }
+
+    /// Lists everything that a machine could leave behind, in both modes.
+    pub async fn snapshot(&self) -> Result<String> {
+        self.sh(&fs::read_to_string(source("host/snapshot.sh"))?).await
+    }
+
+    /// What the host's guests have written to their serial consoles.
+    pub async fn consoles(&self) -> Result<String> {
+        self.sh("find /var/lib/libvirt /home/caplv /run -name '*-console.log' -exec cat {} +").await
+    }
+
+    /// Waits until a guest has written `text` to its console.
+    pub async fn console_shows(&self, text: &str) -> Result<()> {
+        let shown = async || Ok(self.consoles().await?.contains(text).then_some(()));
+        eventually(&format!("{text:?} on a console"), shown).await
+    }
+
+    /// The ends of the host's logs and of its guests' consoles.
+    pub async fn report(&self) -> Result<String> {
+        self.sh(&fs::read_to_string(source("host/report.sh"))?).await
+    }
+
+    fn init(&self) -> Result<Pid> {
+        self.0
+            .running
+            .lock()
+            .as_ref()
+            .map(|running| running.init)
+            .context("the host is powered off")
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // The supervisor ends only when every process of the namespace has.
+        if kill(self.init, Signal::SIGKILL).is_ok() {
+            self.supervisor.reap();
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.running.get_mut().take();
+        fs::remove_dir_all(&self.directory).ok();
+    }
+}

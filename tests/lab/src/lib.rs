@@ -1,0 +1,34 @@
+//! caplv's real environment: Kubernetes, Cluster API, SSH, libvirt and guests.
+//!
+//! The lab knows caplv only as a user does: by its binary and its manifests. docs/lab.md is the guide.
+
+pub mod authority;
+pub mod cache;
+pub mod cluster_api;
+pub mod control_plane;
+pub mod controller;
+pub mod headline;
+pub mod host;
+pub mod install;
+pub mod kubectl;
+pub mod machine;
+pub mod namespace;
+pub mod object;
+pub mod paths;
+pub mod process;
+pub mod relay;
+pub mod sandbox;
+pub mod wait;
+
+/// What a test needs.
+pub mod prelude {
+    pub use anyhow::{Context, Result};
+    pub use serde_json::{Value, json};
+
+    pub use crate::host::{Host, Image, Mode};
+    pub use crate::machine::Machine;
+    pub use crate::namespace::Namespace;
+    pub use crate::object::{Object, condition};
+    pub use crate::relay::Relay;
+    pub use crate::wait::eventually;
+}
