@@ -81,7 +81,7 @@ spec:
                 - hostKeyFingerprint
                 type: object
               nvramTemplatePath:
-                description: "Absolute path of the template for UEFI variables on the host. Unset: libvirt picks."
+                description: "Absolute path of the template for UEFI variables on the host. Needs firmwarePath. Unset: libvirt picks."
                 type: string
               reservedResources:
                 description: What is kept for the host's own work.
@@ -618,8 +618,9 @@ spec:
                 type: string
               restartPolicy:
                 description: >-
-                  OnFailure (default) restarts the VM after a crash or a host reboot, but not
-                  after someone stopped it. Always and Never do as they say. May change.
+                  OnFailure (default) restarts the VM after a crash or a host reboot. Always also
+                  restarts it after the guest powers off. Neither restarts a VM that the host's
+                  owner stopped. Never leaves it off. May change.
                 enum:
                 - OnFailure
                 - Always

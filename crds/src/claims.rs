@@ -124,6 +124,7 @@ impl Claims {
     pub(crate) fn check(&self, machine: &LibvirtMachine, at: At<'_>) {
         let key = ObjectKey::of(machine);
         machine.each_claim(at, &mut |same, at| {
+            let Some(at) = at else { return };
             let rivals = same.iter().filter_map(|claim| Some((claim, self.rival(claim, &key)?)));
             if let Some((claim, rival)) = rivals.min_by_key(|(_, rival)| rival.is_deleting()) {
                 report(claim, rival, &key, at);

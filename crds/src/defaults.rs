@@ -38,10 +38,13 @@ impl Defaults<'_> {
     /// Gives `name` a value, unless it has one.
     pub fn set(&mut self, name: &str, value: impl Serialize) {
         if is_unset(self.object.get(name)) {
-            let value = json!(value);
-            self.object.insert(name.into(), value.clone());
-            self.patch.push(Add { path: format!("{}/{name}", self.pointer), value });
+            self.put(name, json!(value));
         }
+    }
+
+    fn put(&mut self, name: &str, value: Value) {
+        self.object.insert(name.into(), value.clone());
+        self.patch.push(Add { path: format!("{}/{name}", self.pointer), value });
     }
 
     /// Gives `name` the text of its sibling `source`, unless it has a value.
@@ -85,8 +88,9 @@ impl Defaults<'_> {
             return;
         };
         match path.split_once('.') {
-            _ if is_unset(Some(kept)) => {}
-            None => self.set(path, kept),
+            _ if is_blank(kept) => {}
+            None if self.object.get(path).is_none_or(is_blank) => self.put(path, kept.clone()),
+            None => {}
             Some((parent, rest)) => self.ensure(parent, |inner| {
                 inner.carry_over(rest, old.get(parent).unwrap_or(&Value::Null));
             }),
@@ -97,4 +101,12 @@ impl Defaults<'_> {
 /// Clients written in Go send an empty string for a text that is not set.
 pub(crate) fn is_unset(value: Option<&Value>) -> bool {
     value.is_none_or(|value| value.is_null() || value == "")
+}
+
+/// Unset, or an object of zero values, as Go writes an empty struct.
+pub(crate) fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => members.values().all(|member| is_blank(member) || member == 0),
+        _ => is_unset(Some(value)),
+    }
 }

@@ -19,6 +19,7 @@ pub mod lookup;
 pub mod machine;
 pub mod manifests;
 pub mod names;
+mod redact;
 pub mod reference;
 pub mod shape;
 mod update;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::defaults::{self, is_unset};
+use crate::defaults::{self, is_blank, is_unset};
 use crate::finding::At;
 use crate::kind::Kind;
 use crate::wording::Quoted;
@@ -57,16 +57,9 @@ impl Fixed {
     }
 }
 
-/// Unset, or an object of unset members, as Go writes an empty struct.
-fn is_blank(value: &Value) -> bool {
-    is_unset(Some(value)) || value.as_object().is_some_and(|object| object.values().all(is_blank))
-}
-
 fn describe(value: &Value) -> String {
     match value {
         _ if is_unset(Some(value)) => "unset".into(),
-        // A URL can carry a password before its `@`, or a token in its query.
-        Value::String(text) if text.contains(['@', '?']) => "a value that is not shown".into(),
         Value::String(text) => Quoted(text).to_string(),
         Value::Array(items) => format!("a list of {}", items.len()),
         Value::Object(_) => "an object".into(),

@@ -2,17 +2,20 @@
 
 use std::fmt::{self, Display};
 
+use crate::redact;
+
 const LONGEST_QUOTE: usize = 100;
 const LONGEST_LIST: usize = 20;
 
-/// A user's text in double quotes, escaped to one line and cut short if it is long.
+/// A user's text in double quotes: on one line, cut short if it is long, and with no password.
 pub(crate) struct Quoted<'a>(pub &'a str);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.split_at_checked(self.0.floor_char_boundary(LONGEST_QUOTE)) {
+        let text = redact::value(self.0);
+        match text.split_at_checked(text.floor_char_boundary(LONGEST_QUOTE)) {
             Some((start, rest)) if !rest.is_empty() => write!(f, "{start:?}..."),
-            _ => write!(f, "{:?}", self.0),
+            _ => write!(f, "{text:?}"),
         }
     }
 }

@@ -1,4 +1,5 @@
 //! End-to-end tests, one module per topic. `cargo lab test` runs them; docs/lab.md tells how to write one.
 
+mod admission;
 mod headline;
 mod lab;

@@ -1,38 +1,17 @@
 //! A bundle's findings: as JSON for programs, and in a compiler's layout for people.
 
 use std::fmt::{self, Display};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::Serialize;
 
 use super::node::Node;
 use super::object::Object;
-use crate::{Finding, Severity};
+use crate::{Finding, Severity, redact};
 
 /// A longer line is a whole document, not a field.
 const LONGEST_SOURCE: usize = 400;
 
-/// What could be a secret in a source line, and what stands for it.
-static MASKS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
-    let masks = [
-        // user:password@, where the password may hold anything, even an @
-        (r#"([\w.-]|//)(?::|%3[aA])(?:[^\s"'/]|/[^/]).*@"#, "$1:***@"),
-        (r#"(//[\w.-]*):.*@"#, "$1:***@"),
-        // user:password with no host after it
-        (r#"(//[\w.-]+):\d*[^\d/\s"',}*][^\s"']*"#, "$1:***"),
-        (r#"(\S\?)[^\s"']+"#, "$1***"),
-        (
-            r#"(?i)((?:passw\w*|passphrase|token|private.?key|\b(?:string)?data)["']?\s*:).*"#,
-            "$1 ***",
-        ),
-        (r"(PRIVATE KEY-*).+", "$1***"),
-    ];
-    masks.into_iter().filter_map(|(pattern, mask)| Some((pattern.parse().ok()?, mask))).collect()
-});
-
 #[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Report {
     pub findings: Vec<Entry>,
     /// There were too many findings to list all.
@@ -96,9 +75,7 @@ impl Display for Entry {
         let place = format!("{file}:{line}, in {kind} {namespace}/{name}");
         writeln!(f, "{margin}--> {}", printable(&place))?;
         if let Some(source) = &self.source {
-            let masked = MASKS.iter().fold(printable(source), |source, (secret, mask)| {
-                secret.replace_all(&source, *mask).into_owned()
-            });
+            let masked = redact::source_line(&printable(source));
             writeln!(f, "{line} | {}", masked.trim_end())?;
         }
         Ok(())

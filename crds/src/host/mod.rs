@@ -71,7 +71,8 @@ pub struct LibvirtHostSpec {
     /// Absolute path of the UEFI firmware on the host. Unset: libvirt picks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub firmware_path: Option<String>,
-    /// Absolute path of the template for UEFI variables on the host. Unset: libvirt picks.
+    /// Absolute path of the template for UEFI variables on the host. Needs firmwarePath.
+    /// Unset: libvirt picks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nvram_template_path: Option<String>,
     /// What is kept for the host's own work.
@@ -121,7 +122,12 @@ impl ValidHost {
         let firmware_path = at.field("firmwarePath").optional(&spec.firmware_path, path::file);
         let nvram_template_path =
             at.field("nvramTemplatePath").optional(&spec.nvram_template_path, path::file);
-        if firmware_path.is_some() && firmware_path == nvram_template_path {
+        if nvram_template_path.is_some() && spec.firmware_path.as_ref().is_none_or(String::is_empty)
+        {
+            at.field("nvramTemplatePath").error(
+                "has no effect without firmwarePath; set both, or neither and let libvirt pick",
+            );
+        } else if firmware_path.is_some() && firmware_path == nvram_template_path {
             at.field("nvramTemplatePath").error(
                 "is the same file as firmwarePath; write the template for variables, such as \
                  \"/usr/share/OVMF/OVMF_VARS_4M.fd\"",

@@ -100,14 +100,18 @@ impl LibvirtMachine {
         Some(names::domain_name(namespace_of(self), cluster_name_of(self)?, name_of(self)))
     }
 
-    /// Visits each field that claims something, with its claim in every scope. `at` is the root.
-    pub(crate) fn each_claim(&self, at: At<'_>, visit: &mut dyn FnMut(&[Claim<'_>], At<'_>)) {
+    /// Visits each claim, in all its scopes, with the field that makes it. `at` is the root.
+    pub(crate) fn each_claim(
+        &self,
+        at: At<'_>,
+        visit: &mut dyn FnMut(&[Claim<'_>], Option<At<'_>>),
+    ) {
         let (spec, namespace, uuid) = (&self.spec, namespace_of(self), self.spec.uuid());
         if let Some(name) = self.domain_name() {
-            visit(&[Claim::Name(&name)], at.field("metadata.name"));
+            visit(&[Claim::Name(&name)], Some(at.field("metadata.name")));
         }
         if let Some(uuid) = uuid {
-            visit(&[Claim::Uuid(uuid)], at.field("spec.domain.uuid"));
+            visit(&[Claim::Uuid(uuid)], Some(at.field("spec.domain.uuid")));
         }
         let cluster = cluster_name_of(self).map(|name| Scope::Cluster { namespace, name });
         spec.each_nic(at.field("spec"), &mut |nic_index, nic, at| {
@@ -118,13 +122,14 @@ impl LibvirtMachine {
                 if let Ok(net) = ip::interface(text) {
                     let claims: Vec<_> =
                         scopes().map(|it| Claim::Address(it, net.addr())).collect();
-                    visit(&claims, at.field("addresses").index(index));
+                    visit(&claims, Some(at.field("addresses").index(index)));
                 }
             }
             let given = nic.mac_address.as_ref().and_then(|text| text.parse().ok());
             if let Some(mac) = given.or_else(|| Some(names::mac_address(uuid?, nic_index))) {
                 let claims: Vec<_> = scopes().map(|scope| Claim::Mac(scope, mac)).collect();
-                visit(&claims, at.field("macAddress"));
+                // A derived MAC is held against others, but collides only if the UUID does.
+                visit(&claims, given.map(|_| at.field("macAddress")));
             }
         });
     }

@@ -94,8 +94,9 @@ pub struct LibvirtMachineSpec {
     /// forces it at once. May change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shutdown_grace_seconds: Option<i64>,
-    /// OnFailure (default) restarts the VM after a crash or a host reboot, but not after someone
-    /// stopped it. Always and Never do as they say. May change.
+    /// OnFailure (default) restarts the VM after a crash or a host reboot. Always also restarts it
+    /// after the guest powers off. Neither restarts a VM that the host's owner stopped. Never
+    /// leaves it off. May change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restart_policy: Option<RestartPolicy>,
     /// libvirt:///<domain.uuid>. Set once, by the controller, after the VM's first start.

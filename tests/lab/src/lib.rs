@@ -4,9 +4,11 @@
 
 pub mod authority;
 pub mod cache;
+pub mod cases;
 pub mod cluster_api;
 pub mod control_plane;
 pub mod controller;
+pub mod generate;
 pub mod headline;
 pub mod host;
 pub mod install;
@@ -19,6 +21,7 @@ pub mod process;
 pub mod relay;
 pub mod sandbox;
 pub mod wait;
+pub mod webhook;
 
 /// What a test needs.
 pub mod prelude {

@@ -1,5 +1,6 @@
 //! `cargo lab bench`. A benchmark is a module and a line in [`BENCHMARKS`].
 
+mod admission;
 mod figures;
 mod provision;
 
@@ -17,6 +18,8 @@ type Benchmark = fn(&mut Figures) -> LocalBoxFuture<'_, Result<()>>;
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     // In the order that they run.
     ("provision", |figures| Box::pin(provision::run(figures))),
+    // Last, since it leaves the API server busy.
+    ("admission", |figures| Box::pin(admission::run(figures))),
 ];
 
 #[derive(Args)]

@@ -1,0 +1,113 @@
+//! Manifests for property tests: the cases' own, with random edits. The fields come from the
+//! schema and many values from the cases, so a new field is covered once it has a case.
+
+use std::collections::BTreeMap;
+
+use crate::cases;
+use anyhow::Result;
+use caplv_crds::bundle::Bundle;
+use caplv_crds::{Kind, manifests};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use serde_json::{Value, json};
+
+/// A JSON pointer, and the value to put there.
+type Edit = (String, Value);
+
+/// `count` values of `strategy`, the same in every run.
+pub fn samples<T>(count: usize, strategy: impl Strategy<Value = T>) -> Vec<T> {
+    let mut runner = TestRunner::deterministic();
+    (0..count).filter_map(|_| Some(strategy.new_tree(&mut runner).ok()?.current())).collect()
+}
+
+/// Manifests of any quality.
+pub fn any_manifests<K: Kind>(count: usize) -> Result<Vec<Value>> {
+    let samples = samples(count, with_edits::<K>(0..5)?).into_iter();
+    Ok(samples.map(|(manifest, edits)| edits.iter().fold(manifest, edited)).collect())
+}
+
+/// Manifests that are admitted: each keeps those of many edits that leave it so.
+pub fn admitted_manifests<K: Kind>(count: usize) -> Result<Vec<Value>> {
+    let is_admitted = |manifest: &Value| {
+        serde_json::from_value::<K>(manifest.clone()).is_ok_and(|object| {
+            !caplv_crds::review(&object, None, &caplv_crds::Known::default()).has_errors()
+        })
+    };
+    let samples = samples(count * 20, with_edits::<K>(40..41)?).into_iter();
+    let climbed = samples.filter(|(manifest, _)| is_admitted(manifest)).map(|(manifest, edits)| {
+        edits.iter().fold(manifest, |manifest, edit| {
+            Some(edited(manifest.clone(), edit)).filter(is_admitted).unwrap_or(manifest)
+        })
+    });
+    // The schema has limits of its own.
+    let fits = |manifest: &Value| {
+        let mut bundle = Bundle::new("default", 1);
+        bundle.add("-", manifest.to_string().as_bytes()).is_ok() && bundle.validate().errors == 0
+    };
+    let admitted: Vec<_> = climbed.filter(fits).take(count).collect();
+    anyhow::ensure!(admitted.len() == count, "only {} admitted manifests", admitted.len());
+    Ok(admitted)
+}
+
+fn with_edits<K: Kind>(
+    edits: std::ops::Range<usize>,
+) -> Result<impl Strategy<Value = (Value, Vec<Edit>)>> {
+    let mut subjects = Vec::new();
+    for case in cases::all()? {
+        subjects.extend(Some(case.objects()?.1).filter(|subject| subject["kind"] == *K::kind(&())));
+    }
+    let mut fields = BTreeMap::new();
+    list_fields(&json!(manifests::schema::<K>())["properties"]["spec"], "/spec", &mut fields);
+    let edit = fields.into_iter().map(|(pointer, mut values)| {
+        values.extend(subjects.iter().filter_map(|subject| subject.pointer(&pointer).cloned()));
+        values.sort_by_key(Value::to_string);
+        values.dedup();
+        (Just(pointer), prop_oneof![select(values), any_value()])
+    });
+    let edit = proptest::strategy::Union::new(edit.collect::<Vec<_>>());
+    Ok((select(subjects), prop::collection::vec(edit, edits)))
+}
+
+/// Each field's pointer, with the values that its schema suggests.
+fn list_fields(schema: &Value, pointer: &str, fields: &mut BTreeMap<String, Vec<Value>>) {
+    let mut values = schema["enum"].as_array().cloned().unwrap_or_default();
+    values.push(if schema["type"] == "boolean" { json!(true) } else { Value::Null });
+    fields.insert(pointer.into(), values);
+    for (name, member) in schema["properties"].as_object().into_iter().flatten() {
+        list_fields(member, &format!("{pointer}/{name}"), fields);
+    }
+    if schema["items"].is_object() {
+        list_fields(&schema["items"], &format!("{pointer}/0"), fields);
+    }
+}
+
+fn any_value() -> impl Strategy<Value = Value> {
+    let texts = prop_oneof![
+        "(?s).{0,12}",
+        "[a-zA-Z0-9_.:-]{1,15}",
+        "/[ -~é]{1,20}",
+        "[0-9]{0,21}(\\.[0-9]{0,40})?(e-?[0-9]{1,11}|[kKmMGTPE%]i?)?",
+        "(qemu\\+ssh://)?[]\\[a-c0-2:@/.%é]{0,16}",
+    ];
+    let edges = vec![i64::MIN, -1, 0, 1, 63, 64, 4096, 1 << 25, 1 << 32, i64::MAX];
+    prop_oneof![
+        6 => texts.prop_map(Value::from),
+        2 => select(edges).prop_map(Value::from),
+        1 => select(vec![json!([]), json!({}), json!([null]), json!(0.5), json!(u64::MAX), json!(false)]),
+    ]
+}
+
+/// An edit under a parent that is not there does nothing.
+fn edited(mut manifest: Value, (pointer, value): &Edit) -> Value {
+    let (parent, name) = pointer.rsplit_once('/').unwrap_or_default();
+    match manifest.pointer_mut(parent) {
+        Some(Value::Object(members)) => drop(members.insert(name.into(), value.clone())),
+        Some(Value::Array(items)) => {
+            items.iter_mut().take(1).for_each(|item| *item = value.clone())
+        }
+        _ => {}
+    }
+    manifest
+}
