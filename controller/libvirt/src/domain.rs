@@ -82,6 +82,11 @@ impl Client {
         xml::parse(&self.call::<String>(procedure::DOMAIN_XML, (handle(uuid), INACTIVE)).await?)
     }
 
+    /// The definition in use, with what libvirt filled in at the start; the stored one if the domain is off.
+    pub async fn describe_live_domain(&self, uuid: Uuid) -> Result<DomainDescription> {
+        xml::parse(&self.call::<String>(procedure::DOMAIN_XML, (handle(uuid), 0)).await?)
+    }
+
     pub async fn define_domain(&self, definition: &DomainDefinition) -> Result<()> {
         self.call(procedure::DOMAIN_DEFINE, (definition.to_xml().as_str(), 0)).await
     }

@@ -85,7 +85,7 @@ impl Link {
 }
 
 fn explain_refusal(error: &caplv_libvirt::Error, complaints: &str, user: &str) -> Fault {
-    let said = if error.code().is_some() || complaints.is_empty() {
+    let said = if !matches!(error, caplv_libvirt::Error::Closed(_)) || complaints.is_empty() {
         error.to_string()
     } else {
         complaints.into()

@@ -41,17 +41,18 @@ pub async fn domain(link: &Link, footprint: &Footprint) -> Result<Presence, Erro
     let (libvirt, uuid) = (&link.libvirt, footprint.uuid);
     let found = tokio::try_join!(
         libvirt.describe_domain(uuid),
+        libvirt.describe_live_domain(uuid),
         libvirt.domain_state(uuid),
         libvirt.domain_autostart(uuid)
     );
-    let Some((description, state, autostart)) = found.unless(&[Code::NO_DOMAIN])? else {
+    let Some((description, live, state, autostart)) = found.unless(&[Code::NO_DOMAIN])? else {
         return Ok(Presence::Absent);
     };
     let Some(mark) = description.mark_of(&footprint.key.namespace, &footprint.key.name).cloned()
     else {
         return Ok(Presence::Foreign);
     };
-    let nvram_path = description.nvram_path().map(Into::into);
+    let nvram_path = live.nvram_path().map(Into::into);
     Ok(Presence::Ours(Domain { name: description.name, state, mark, autostart, nvram_path }))
 }
 

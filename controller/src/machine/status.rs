@@ -59,12 +59,14 @@ impl Pass<'_> {
         self.report(HOST_REACHABLE, true, "Connected", "");
         self.report(BOOTSTRAP_DATA_READY, true, "Available", "");
         self.report(ARTIFACTS_CREATED, true, "Created", "");
+        // Older libvirt names the file only while the domain runs.
+        let known_nvram_path = self.status.artifacts.take().and_then(|known| known.nvram_path);
         self.status.artifacts = Some(Artifacts {
             domain_name: Some(domain.name.clone()),
             root_disk_volume: Some(footprint.root_volume()),
             bootstrap_iso: Some(footprint.seed_volume()),
             ignition_file: None,
-            nvram_path: domain.nvram_path.clone(),
+            nvram_path: domain.nvram_path.clone().or(known_nvram_path),
             ephemeral_pool_name: matches!(footprint.home, Home::Tmpfs(_))
                 .then(|| names::ephemeral_pool_name(&domain.name)),
             additional_disk_volumes: footprint

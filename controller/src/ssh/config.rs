@@ -44,7 +44,7 @@ EscapeChar none
 GlobalKnownHostsFile none
 IdentitiesOnly yes
 IdentityAgent none
-LogLevel ERROR
+LogLevel INFO
 PreferredAuthentications publickey
 ServerAliveCountMax 3
 ServerAliveInterval 10
