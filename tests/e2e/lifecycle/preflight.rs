@@ -1,0 +1,96 @@
+use caplv_lab::prelude::*;
+
+use super::{POOL, add_pool, assert_says, failure, lab};
+
+#[tokio::test]
+async fn each_unusable_spec_fails_with_its_reason_before_any_volume_is_made() -> Result<()> {
+    let (namespace, host) = lab().await?;
+    namespace.bypass_admission().await?;
+    host.sh(&format!("qemu-img create -q -f vmdk {POOL}/other.vmdk 8M")).await?;
+    host.virsh("'pool-define-as stopped dir --target /srv; pool-define-as paths mpath --target /dev/mapper; pool-refresh default'").await?;
+    let before = host.snapshot().await?;
+    let disk =
+        |pool| json!({"additionalDisks": [{"name": "data", "size": "1Gi", "storagePool": pool}]});
+    let network = |name| json!({"network": {"type": "network", "name": name}});
+    let cases = [
+        (
+            json!({"rootDisk": {"storagePool": "fast", "baseImagePool": "default"}}),
+            "StoragePoolNotFound",
+            ["fast", "default"],
+        ),
+        (disk("slow"), "StoragePoolNotFound", ["slow", "default"]),
+        (disk("stopped"), "StoragePoolInactive", ["stopped", "pool-start"]),
+        (disk("paths"), "StoragePoolUnsupported", ["mpath", "qcow2"]),
+        (
+            json!({"rootDisk": {"baseImagePool": "images"}}),
+            "BaseImagePoolNotFound",
+            ["images", "default"],
+        ),
+        (
+            json!({"rootDisk": {"baseImage": "none.qcow2"}}),
+            "BaseImageNotFound",
+            ["none.qcow2", "pool-refresh"],
+        ),
+        (
+            json!({"rootDisk": {"baseImage": "other.vmdk"}}),
+            "BaseImageUnsupported",
+            ["vmdk", "qcow2"],
+        ),
+        (json!({"rootDisk": {"size": "32Mi"}}), "RootDiskTooSmall", ["33554432", "67108864"]),
+        (network("none"), "NetworkNotFound", ["none", "default"]),
+        (network("default"), "NetworkInactive", ["default", "net-start"]),
+        (json!({"network": {"name": "br9"}}), "BridgeNotFound", ["br9", "create"]),
+    ];
+    for (index, (patch, reason, words)) in cases.into_iter().enumerate() {
+        let machine = namespace.machine(&format!("case{index}"), patch).await?;
+        assert_says(&failure(&machine, reason).await?, &words);
+    }
+    assert_eq!(host.snapshot().await?, before);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_failure_clears_when_an_event_shows_that_its_cause_is_gone() -> Result<()> {
+    let (namespace, host) = lab().await?;
+    namespace.bypass_admission().await?;
+    host.sh("echo '<network><name>isolated</name></network>' | virsh net-define /dev/stdin")
+        .await?;
+    let patch = json!({
+        "rootDisk": {"storagePool": "fast", "baseImagePool": "default", "baseImage": "late.qcow2"},
+        "network": {"type": "network", "name": "isolated"},
+    });
+    let machine = namespace.machine("worker", patch).await?;
+    failure(&machine, "StoragePoolNotFound").await?;
+    add_pool(&host, "fast").await?;
+    failure(&machine, "NetworkInactive").await?;
+    host.virsh("net-start isolated").await?;
+    failure(&machine, "BaseImageNotFound").await?;
+    host.sh(&format!("cp {POOL}/blank.qcow2 {POOL}/late.qcow2; virsh pool-refresh default"))
+        .await?;
+
+    let status = &machine.ready().await?["status"];
+    assert!(status["failureReason"].is_null() && status["failureMessage"].is_null(), "{status}");
+    assert_says(&host.virsh(&format!("domiflist {}", machine.domain_name())).await?, &["isolated"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn bootstrap_data_is_waited_for_and_checked() -> Result<()> {
+    let (namespace, _host) = lab().await?;
+    let machine = namespace.ownerless_machine("worker", json!({})).await?;
+    machine.adopt(json!({})).await?;
+    machine.reason("BootstrapDataReady", "WaitingForBootstrapData").await?;
+    let secret = machine.write_bootstrap_secret(json!({"data": "misplaced"})).await?;
+    machine.announce_bootstrap(&secret).await?;
+    assert_says(
+        &failure(&machine, "InvalidBootstrapData").await?,
+        &["worker-bootstrap", "\"value\""],
+    );
+
+    machine.write_bootstrap_secret(json!({"value": "#cloud-config\n"})).await?;
+    let object = machine.ready().await?;
+    for kind in ["InfrastructureReady", "HostReachable", "BootstrapDataReady", "ArtifactsCreated"] {
+        assert_eq!(condition(&object, kind)["status"], "True", "{kind}");
+    }
+    Ok(())
+}
