@@ -3,3 +3,4 @@
 mod admission;
 mod headline;
 mod lab;
+mod lifecycle;
