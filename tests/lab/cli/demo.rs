@@ -21,7 +21,7 @@ pub async fn run() -> Result<()> {
     let host = namespace.host().await?;
     host.stage(Mode::System, Image::Node).await?;
     let mistakes = mistakes(&namespace, &host).await?;
-    show_kubectl(&namespace, "get clusters,libvirthosts").await?;
+    show_kubectl(&namespace, "get libvirtclusters,libvirthosts").await?;
     show_host(&host).await?;
     let before = host.snapshot().await?;
 
