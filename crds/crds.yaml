@@ -42,6 +42,9 @@ spec:
           spec:
             description: How to reach the host, and what of it VMs may use.
             properties:
+              failureDomain:
+                description: The host's rack or site, which is offered to Cluster API as a failure domain.
+                type: string
               firmwarePath:
                 description: "Absolute path of the UEFI firmware on the host. Unset: libvirt picks."
                 type: string
@@ -80,9 +83,27 @@ spec:
                 - address
                 - hostKeyFingerprint
                 type: object
+              maxMachines:
+                description: "The most machines that are placed here. Unset: no limit."
+                format: int64
+                type: integer
               nvramTemplatePath:
                 description: "Absolute path of the template for UEFI variables on the host. Needs firmwarePath. Unset: libvirt picks."
                 type: string
+              overcommit:
+                description: How much of what the reserve leaves may be given to VMs.
+                properties:
+                  cpuPercent:
+                    description: >-
+                      The share of the CPUs left by the reserve that VMs may be given. Default 100; 0
+                      switches the check off.
+                    format: int64
+                    type: integer
+                  memoryPercent:
+                    description: The same for memory.
+                    format: int64
+                    type: integer
+                type: object
               reservedResources:
                 description: What is kept for the host's own work.
                 properties:
@@ -109,6 +130,9 @@ spec:
                 required:
                 - name
                 type: object
+              unschedulable:
+                description: Place no new machine here. Those that are here go on running.
+                type: boolean
               uri:
                 description: >-
                   The host's libvirt URI, as qemu+ssh://[user@]host[:port][/system|/session]. The
@@ -150,6 +174,16 @@ spec:
                   availableVCPUs:
                     default: 0
                     description: CPUs after the reserve.
+                    format: int64
+                    type: integer
+                  foreignMemoryMB:
+                    default: 0
+                    description: Memory of those domains, in MiB.
+                    format: int64
+                    type: integer
+                  foreignVCPUs:
+                    default: 0
+                    description: CPUs of the running domains that are not these machines'.
                     format: int64
                     type: integer
                   totalMemoryMB:
@@ -219,12 +253,17 @@ spec:
                   The host's storage pools and libvirt networks, which admission checks machines
                   against.
                 properties:
+                  bridges:
+                    description: Linux bridges, as of the last health check.
+                    items:
+                      type: string
+                    type: array
                   live:
                     default: false
                     description: Whether the controller is connected and keeps these lists current.
                     type: boolean
                   networks:
-                    description: libvirt networks. Bridges are not listed.
+                    description: libvirt networks.
                     items:
                       properties:
                         active:
@@ -332,6 +371,23 @@ spec:
                     format: int64
                     type: integer
                 type: object
+              managedNetwork:
+                description: >-
+                  A private NAT network with DHCP, which exists on a host while machines there
+                  use it. It cannot change.
+                properties:
+                  name:
+                    description: The libvirt network's name, which machines give with type network.
+                    type: string
+                  subnet:
+                    description: >-
+                      A private IPv4 subnet, such as 10.42.0.0/24. Its first address is the gateway,
+                      and DHCP hands out its upper half.
+                    type: string
+                required:
+                - name
+                - subnet
+                type: object
             type: object
           status:
             description: What the controller last saw of the cluster.
@@ -387,6 +443,21 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failureDomains:
+                description: The failure domains of the hosts in this namespace.
+                items:
+                  properties:
+                    controlPlane:
+                      default: false
+                      description: Whether control-plane machines may run there; always true.
+                      type: boolean
+                    name:
+                      description: The failureDomain of one or more hosts.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
               initialization:
                 description: What Cluster API waits for.
                 properties:
@@ -555,13 +626,48 @@ spec:
                     type: integer
                 type: object
               hostRef:
-                description: The host that runs the VM.
+                description: The host that runs the VM. With hostSelector, the controller sets it once.
                 properties:
                   name:
                     description: Name of a LibvirtHost in this namespace.
                     type: string
                 required:
                 - name
+                type: object
+              hostSelector:
+                description: Labels of the hosts that may run the VM; {} is any host of this namespace.
+                properties:
+                  matchExpressions:
+                    description: Further requirements, all of which must hold.
+                    items:
+                      properties:
+                        key:
+                          description: The label's key.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for In and NotIn.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that the host must have.
+                    type: object
                 type: object
               network:
                 description: The VM's first NIC.

@@ -118,5 +118,5 @@ pub(super) async fn inventory(link: &Link) -> Result<Inventory, Error> {
         .collect();
     pools.sort_by(|a, b| a.name.cmp(&b.name));
     networks.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(Inventory { live: true, pools, networks })
+    Ok(Inventory { live: true, pools, networks, bridges: Vec::new() })
 }

@@ -1,13 +1,14 @@
 //! LibvirtCluster: what the machines of one Cluster share.
 
 mod endpoint;
+mod managed_network;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::endpoint::*;
+pub use self::{endpoint::*, managed_network::*};
 use crate::finding::{At, Findings};
 use crate::lookup::{Lookup, cluster_name_of, name_of, namespace_of};
 use crate::shape::tolerant_serde;
@@ -50,6 +51,10 @@ pub struct LibvirtClusterSpec {
     /// it cannot change afterwards.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control_plane_endpoint: Option<EndpointSpec>,
+    /// A private NAT network with DHCP, which exists on a host while machines there use it. It
+    /// cannot change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub managed_network: Option<ManagedNetworkSpec>,
     /// What could not be read of a stored spec.
     #[serde(skip)]
     pub misfits: Findings,
@@ -67,6 +72,9 @@ pub struct LibvirtClusterStatus {
     /// Whether machines can be created.
     #[serde(default)]
     pub ready: bool,
+    /// The failure domains of the hosts in this namespace.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failure_domains: Vec<FailureDomain>,
     /// Ready, Paused and ControlPlaneReachable.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
@@ -81,9 +89,20 @@ pub struct Initialization {
     pub provisioned: bool,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FailureDomain {
+    /// The failureDomain of one or more hosts.
+    pub name: String,
+    /// Whether control-plane machines may run there; always true.
+    #[serde(default)]
+    pub control_plane: bool,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct ValidCluster {
     pub endpoint: Option<Endpoint>,
+    pub managed_network: Option<ManagedNetwork>,
 }
 
 impl ValidCluster {
@@ -96,7 +115,11 @@ impl ValidCluster {
         at.include(&spec.misfits);
         let at = at.field("spec");
         let endpoint = spec.control_plane_endpoint.as_ref();
-        Self { endpoint: endpoint.and_then(|it| it.parse(at.field("controlPlaneEndpoint"))) }
+        let managed_network = spec.managed_network.as_ref();
+        Self {
+            endpoint: endpoint.and_then(|it| it.parse(at.field("controlPlaneEndpoint"))),
+            managed_network: managed_network.and_then(|it| it.parse(at.field("managedNetwork"))),
+        }
     }
 }
 

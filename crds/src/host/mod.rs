@@ -1,6 +1,7 @@
 //! LibvirtHost: a machine that runs libvirt, and how to reach it.
 
 mod resources;
+mod room;
 mod ssh;
 mod status;
 
@@ -10,7 +11,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{resources::*, ssh::*, status::*};
+pub use self::{resources::*, room::*, ssh::*, status::*};
 use crate::defaults::Defaults;
 use crate::finding::{At, Findings};
 use crate::lookup::{Lookup, namespace_of};
@@ -78,6 +79,18 @@ pub struct LibvirtHostSpec {
     /// What is kept for the host's own work.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reserved_resources: Option<ReservedResourcesSpec>,
+    /// How much of what the reserve leaves may be given to VMs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overcommit: Option<OvercommitSpec>,
+    /// The most machines that are placed here. Unset: no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_machines: Option<i64>,
+    /// Place no new machine here. Those that are here go on running.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub unschedulable: bool,
+    /// The host's rack or site, which is offered to Cluster API as a failure domain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure_domain: Option<String>,
     /// kvm (default): the host is not ready without KVM. auto: KVM if the host has it, else
     /// emulation. emulated: never KVM.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -135,6 +148,7 @@ impl ValidHost {
         }
         let reserved =
             spec.reserved_resources.unwrap_or_default().parse(at.field("reservedResources"));
+        room::check(spec, at);
         let seconds = spec.health_check_seconds();
         let seconds = at.field("healthCheckIntervalSeconds").in_range(seconds, 30..=604_800);
         Some(Self {
@@ -160,6 +174,7 @@ impl LibvirtHostSpec {
 impl Kind for LibvirtHost {
     fn defaults(spec: &mut Defaults<'_>) {
         spec.ensure("reservedResources", ReservedResourcesSpec::defaults);
+        spec.ensure("overcommit", OvercommitSpec::defaults);
         spec.set("virtualization", Virtualization::default());
         spec.set("healthCheckIntervalSeconds", DEFAULT_HEALTH_CHECK_SECONDS);
     }

@@ -50,6 +50,12 @@ pub struct Capacity {
     /// Memory after the reserve, in MiB.
     #[serde(rename = "availableMemoryMB")]
     pub available_memory_mb: i64,
+    /// CPUs of the running domains that are not these machines'.
+    #[serde(rename = "foreignVCPUs")]
+    pub foreign_vcpus: i64,
+    /// Memory of those domains, in MiB.
+    #[serde(rename = "foreignMemoryMB")]
+    pub foreign_memory_mb: i64,
     /// CPUs charged to the machines placed here.
     #[serde(rename = "allocatedVCPUs")]
     pub allocated_vcpus: i64,
@@ -66,9 +72,12 @@ pub struct Inventory {
     /// Storage pools.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pools: Vec<InventoryPool>,
-    /// libvirt networks. Bridges are not listed.
+    /// libvirt networks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub networks: Vec<InventoryNetwork>,
+    /// Linux bridges, as of the last health check.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bridges: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,6 +4,7 @@ use kube::api::ObjectMeta;
 
 use super::{LibvirtMachineSpec, NetworkType};
 use crate::finding::{At, Cause, Severity};
+use crate::host::Room;
 use crate::lookup::{Lookup, ObjectKey};
 use crate::value::{HostUri, Mode, name};
 use crate::wording::{Quoted, closest, list, suggest};
@@ -19,7 +20,7 @@ pub(crate) fn check_host(
     let namespace = metadata.namespace.as_deref().unwrap_or_default();
     let Some(name) = spec.host_name().filter(|name| name::object(name).is_ok()) else { return };
     let host = others.host(&ObjectKey::new(namespace, name));
-    if let Some(state) = unavailable(host.as_deref()) {
+    if let Some(state) = unavailable(host.as_deref()).or_else(|| full(host.as_deref()?, spec)) {
         let message = format!("LibvirtHost {} {state}; the machine will wait", Quoted(name));
         at.field("hostRef.name").report(Severity::Warning, Cause::HostUnavailable, message);
     }
@@ -45,9 +46,13 @@ pub(crate) fn check_host(
         } else if let Some(inventory) = host.inventory().filter(|_| nic.parse_name().is_ok()) {
             let known = inventory.networks.iter().map(|net| (net.name.as_str(), net.active));
             let listed = known.clone().any(|(name, _)| name == nic.name);
+            let cluster = || others.cluster(&ObjectKey::new(namespace, cluster?));
+            let cluster = if listed { None } else { cluster() };
+            if cluster.as_ref().is_some_and(|cluster| cluster.manages_network(&nic.name)) {
+                return;
+            }
             // A cluster that is not there yet may bring the network with it.
-            let find_cluster = || others.cluster(&ObjectKey::new(namespace, cluster?));
-            let certain = certain && (listed || find_cluster().is_some());
+            let certain = certain && (listed || cluster.is_some());
             let networks = Listing { host: name, noun: "libvirt network", known, certain };
             networks.check(&nic.name, Cause::NetworkNotFound, at.field("name"));
         }
@@ -63,6 +68,22 @@ fn unavailable(host: Option<&LibvirtHost>) -> Option<String> {
     let status = host.status.as_ref().filter(|status| !status.ready)?;
     let ready = status.conditions.iter().find(|condition| condition.type_ == "Ready");
     Some(format!("is not ready{}", ready.map(|it| format!(" ({})", it.reason)).unwrap_or_default()))
+}
+
+/// Why a machine that is not placed yet would find no place on the host.
+fn full(host: &LibvirtHost, spec: &LibvirtMachineSpec) -> Option<String> {
+    if spec.allocation.is_some() {
+        return None;
+    }
+    if host.spec.unschedulable {
+        return Some("is cordoned".into());
+    }
+    let taken = host.status.as_ref()?.capacity?;
+    let Room { vcpus, memory_mb } = host.room(taken.allocated_vcpus, taken.allocated_memory_mb)?;
+    let fits =
+        vcpus.holds(spec.domain.vcpus.max(1)) && memory_mb.holds(spec.domain.memory_mb.max(1));
+    let [vcpus, memory_mb] = [vcpus, memory_mb].map(|share| share.left.max(0));
+    (!fits).then(|| format!("has room for only {vcpus} CPUs and {memory_mb} MiB"))
 }
 
 fn check_pools<'a>(

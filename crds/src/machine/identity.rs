@@ -58,7 +58,13 @@ impl AllocationSpec {
 pub(super) fn parse_host(spec: &LibvirtMachineSpec, at: At<'_>) -> Option<String> {
     match &spec.host_ref {
         Some(host) => at.field("name").check(name::object(&host.name)),
-        None => at.check(Err("is required; name the LibvirtHost that runs this machine".into())),
+        None if spec.host_selector.is_none() => at.check(Err(
+            "is required; name the LibvirtHost that runs this machine, or set hostSelector".into(),
+        )),
+        None if spec.is_provisioned() => {
+            at.check(Err("is required with providerID; name the host that has the VM".into()))
+        }
+        None => None,
     }
 }
 

@@ -6,6 +6,7 @@ mod domain;
 mod identity;
 mod lifecycle;
 mod network;
+mod selector;
 mod status;
 
 use std::time::Duration;
@@ -14,7 +15,9 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{disks::*, domain::*, identity::*, lifecycle::*, network::*, status::*};
+pub use self::{
+    disks::*, domain::*, identity::*, lifecycle::*, network::*, selector::*, status::*,
+};
 use crate::defaults::Defaults;
 use crate::finding::{At, Findings};
 use crate::kind::Kind;
@@ -69,9 +72,12 @@ use crate::update::Fixed;
 #[serde(remote = "Self", default, rename_all = "camelCase")]
 #[schemars(!default, !remote)]
 pub struct LibvirtMachineSpec {
-    /// The host that runs the VM.
+    /// The host that runs the VM. With hostSelector, the controller sets it once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_ref: Option<HostRef>,
+    /// Labels of the hosts that may run the VM; {} is any host of this namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_selector: Option<HostSelectorSpec>,
     /// The VM's CPUs, memory and firmware.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub domain: DomainSpec,
@@ -113,6 +119,7 @@ tolerant_serde!(LibvirtMachineSpec, LibvirtMachine, "spec", misfits);
 pub struct ValidMachine {
     /// The LibvirtHost, in the machine's namespace.
     pub host: Option<String>,
+    pub host_selector: Option<kube::core::Selector>,
     pub domain: Domain,
     pub allocation: Option<Allocation>,
     pub root_disk: RootDisk,
@@ -135,6 +142,8 @@ impl ValidMachine {
 
     pub(crate) fn check(spec: &LibvirtMachineSpec, at: At<'_>) -> Option<Self> {
         let host = identity::parse_host(spec, at.field("hostRef"));
+        let selector = spec.host_selector.as_ref();
+        let host_selector = selector.map(|selector| selector.parse(at.field("hostSelector")));
         let domain = spec.domain.parse(at.field("domain"));
         let allocation = spec.allocation.and_then(|it| it.parse(spec, at.field("allocation")));
         let root_disk = spec.root_disk.parse(&spec.domain, at.field("rootDisk"));
@@ -146,6 +155,7 @@ impl ValidMachine {
         let provider_id = identity::parse_provider_id(spec, at.field("providerID"));
         Some(Self {
             host,
+            host_selector,
             domain: domain?,
             allocation,
             root_disk: root_disk?,

@@ -2,6 +2,7 @@
 
 mod fingerprint;
 pub mod ip;
+pub mod label;
 mod mac;
 pub mod name;
 pub mod path;

@@ -262,6 +262,7 @@ pub async fn host_manifest(name: &str, host: &Host, patch: Value) -> Result<Valu
         "hostKeyFingerprint": host.fingerprint("ed25519").await?,
         "virtualization": "emulated",
         "reservedResources": {"vcpus": 0, "memoryMB": 0},
+        "overcommit": {"cpuPercent": 0},
     });
     Ok(manifest(CAPLV, "LibvirtHost", name, merged(spec, &patch)))
 }
