@@ -20,4 +20,6 @@ mod wiring;
 mod workload;
 
 pub use context::Options;
+#[doc(hidden)]
+pub use machine::specimen;
 pub use run::{Error, run};

@@ -16,8 +16,8 @@
   machine: {domain: {uuid: 0b1d0000-0000-4000-8000-000000000002}, providerID: "libvirt:///other"}
   errors: {spec.providerID: 'did you mean "libvirt:///0b1d0000-0000-4000-8000-000000000002"?'}
 - name: a UUID in capitals
-  machine: {domain: {uuid: 0B1D0000-0000-4000-8000-000000000003}}
-  errors: {spec.domain.uuid: 'did you mean "0b1d0000-0000-4000-8000-000000000003"?'}
+  machine: {domain: {uuid: 0b1d0000-0000-4000-8000-00000000000A}}
+  errors: {spec.domain.uuid: 'did you mean "0b1d0000-0000-4000-8000-00000000000a"?'}
 - name: the nil UUID
   machine: {domain: {uuid: 00000000-0000-0000-0000-000000000000}}
   errors: {spec.domain.uuid: leave this field to the controller}

@@ -12,6 +12,7 @@ mod placement;
 mod plan;
 mod preflight;
 mod provision;
+pub mod specimen;
 mod status;
 mod step;
 mod supervise;

@@ -16,7 +16,7 @@ use crate::host::{Facts, tmpfs};
 #[derive(Clone, Debug)]
 pub struct Directory {
     pub pool: Pool,
-    path: String,
+    pub path: String,
 }
 
 impl Directory {

@@ -23,14 +23,16 @@ async fn refused_with(object: &Object, findings: &[String]) -> Result<()> {
 #[tokio::test]
 async fn it_gives_each_refused_case_the_same_messages() -> Result<()> {
     each_case(async |case| {
-        // The schema needs no webhook, and a host's status is the controller's to write.
-        if case.errors.is_empty() || case.by_schema || case.host_status.is_some() {
+        let (others, subject) = case.objects()?;
+        // The schema needs no webhook, a host's status is the controller's to write, and a machine
+        // that has started is looked after whatever its spec says.
+        let has_started = subject["spec"]["providerID"].is_string();
+        if case.errors.is_empty() || case.by_schema || case.host_status.is_some() || has_started {
             return Ok(());
         }
         let namespace = Namespace::empty().await?;
         tokio::try_join!(namespace.bypass_admission(), namespace.controller.start())?;
         let outcome = async {
-            let (others, subject) = case.objects()?;
             for other in others {
                 store(&namespace, other).await?;
             }

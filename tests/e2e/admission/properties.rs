@@ -1,9 +1,11 @@
 //! What holds for any input. These call the rules in this process.
 
 use caplv_crds::bundle::Bundle;
-use caplv_crds::{Kind, Known, TmpfsSize, defaults, for_each_kind, review};
+use caplv_crds::{
+    Kind, Known, LibvirtHost, LibvirtMachine, TmpfsSize, defaults, for_each_kind, review,
+};
 use caplv_lab::prelude::*;
-use caplv_lab::process::{isolated, run};
+use caplv_lab::process::{capture, isolated, run};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
@@ -28,7 +30,7 @@ fn any_stored_object_can_be_read_and_reviewed() -> Result<()> {
 
 #[test]
 fn any_text_gets_a_report_or_a_line() -> Result<()> {
-    let manifests = any_manifests::<caplv_crds::LibvirtMachine>(10)?;
+    let manifests = any_manifests::<LibvirtMachine>(10)?;
     let texts =
         vec![serde_saphyr::to_string_multiple(&manifests[..3])?, format!("{:#}", manifests[3])];
     let splinter = prop_oneof![
@@ -105,10 +107,34 @@ fn the_parsed_types_have_the_webhook_s_defaults() -> Result<()> {
 }
 
 #[tokio::test]
+async fn an_admitted_spec_yields_a_domain_that_libvirt_s_schema_accepts() -> Result<()> {
+    let (folder, hosts) = (tempfile::tempdir()?, admitted_manifests::<LibvirtHost>(30)?);
+    let mut xmllint = tokio::process::Command::new("xmllint");
+    xmllint.args(["--noout", "--relaxng", "/usr/share/libvirt/schemas/domain.rng"]);
+    let machines = admitted_manifests::<LibvirtMachine>(100)?;
+    for (index, (machine, host)) in machines.into_iter().zip(hosts.into_iter().cycle()).enumerate()
+    {
+        let what = format!("no domain for {machine} on {host}");
+        let (machine, host) = (serde_json::from_value(machine)?, serde_json::from_value(host)?);
+        let xml = caplv_controller::specimen::domain_xml(machine, &host).context(what)?;
+        let file = folder.path().join(format!("{index}.xml"));
+        std::fs::write(&file, xml)?;
+        xmllint.arg(file);
+    }
+    let output = capture(&mut xmllint, b"").await?;
+    let report = String::from_utf8(output.stderr)?;
+    if let Some(file) = report.lines().find_map(|line| line.strip_suffix(" fails to validate")) {
+        panic!("{report}\n{}", std::fs::read_to_string(file)?);
+    }
+    assert_eq!(report.matches(" validates\n").count(), 100, "{report}");
+    Ok(())
+}
+
+#[tokio::test]
 async fn an_admitted_tmpfs_size_means_the_same_to_the_kernel() -> Result<()> {
     let texts = samples(600, "0?[0-9]{1,3}%|0?[0-9]{1,20}|0?[0-9]{1,13}[kKmMgGtTpPeE]");
     let edges = ["1%", "100%", "1048576", "1048577", "8388607T", "9223372036854775807"];
-    let admitted: Vec<(String, TmpfsSize)> = (texts.into_iter().chain(edges.map(String::from)))
+    let admitted: Vec<(String, TmpfsSize)> = (texts.chain(edges.map(String::from)))
         .filter_map(|text| Some((text.clone(), text.parse().ok()?)))
         .collect();
     assert!(admitted.len() > 150, "only {} were admitted", admitted.len());

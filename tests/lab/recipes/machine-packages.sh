@@ -4,7 +4,7 @@ set -euo pipefail
 
 declare -A package_of=(
   [ip]=iproute2 [mke2fs]=e2fsprogs [mmdebstrap]=mmdebstrap [qemu-img]=qemu-utils
-  [sfdisk]=fdisk [ssh]=openssh-client [virsh]=libvirt-clients
+  [sfdisk]=fdisk [ssh]=openssh-client [virsh]=libvirt-clients [xmllint]=libxml2-utils
 )
 missing=()
 for program in "${!package_of[@]}"; do

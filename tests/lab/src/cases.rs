@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::sync::atomic::{AtomicU16, Ordering};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -36,12 +37,16 @@ pub struct Case {
     pub by_schema: bool,
 }
 
+/// UUIDs are unique across namespaces, so each call gets its own.
 pub fn all() -> Result<Vec<Case>> {
+    static CALLS: AtomicU16 = AtomicU16::new(1);
+    let prefix = format!("0b1d{:04}", CALLS.fetch_add(1, Ordering::Relaxed));
     let mut files = fs::read_dir(checkout("tests/cases"))?.collect::<Result<Vec<_>, _>>()?;
     files.sort_by_key(fs::DirEntry::file_name);
     let mut cases = Vec::new();
     for file in files {
-        let read = serde_saphyr::from_str::<Vec<Case>>(&fs::read_to_string(file.path())?);
+        let text = fs::read_to_string(file.path())?.replace("0b1d0000", &prefix);
+        let read = serde_saphyr::from_str::<Vec<Case>>(&text);
         cases.extend(read.with_context(|| file.path().display().to_string())?);
     }
     Ok(cases)

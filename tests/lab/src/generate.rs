@@ -9,7 +9,8 @@ use caplv_crds::bundle::Bundle;
 use caplv_crds::{Kind, manifests};
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::strategy::ValueTree;
+use proptest::strategy::{Union, ValueTree};
+use proptest::string::string_regex;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
@@ -17,14 +18,14 @@ use serde_json::{Value, json};
 type Edit = (String, Value);
 
 /// `count` values of `strategy`, the same in every run.
-pub fn samples<T>(count: usize, strategy: impl Strategy<Value = T>) -> Vec<T> {
+pub fn samples<T>(count: usize, strategy: impl Strategy<Value = T>) -> impl Iterator<Item = T> {
     let mut runner = TestRunner::deterministic();
-    (0..count).filter_map(|_| Some(strategy.new_tree(&mut runner).ok()?.current())).collect()
+    (0..count).filter_map(move |_| Some(strategy.new_tree(&mut runner).ok()?.current()))
 }
 
 /// Manifests of any quality.
 pub fn any_manifests<K: Kind>(count: usize) -> Result<Vec<Value>> {
-    let samples = samples(count, with_edits::<K>(0..5)?).into_iter();
+    let samples = samples(count, with_edits::<K>(0..5)?);
     Ok(samples.map(|(manifest, edits)| edits.iter().fold(manifest, edited)).collect())
 }
 
@@ -35,7 +36,7 @@ pub fn admitted_manifests<K: Kind>(count: usize) -> Result<Vec<Value>> {
             !caplv_crds::review(&object, None, &caplv_crds::Known::default()).has_errors()
         })
     };
-    let samples = samples(count * 20, with_edits::<K>(40..41)?).into_iter();
+    let samples = samples(count * 20, with_edits::<K>(40..41)?);
     let climbed = samples.filter(|(manifest, _)| is_admitted(manifest)).map(|(manifest, edits)| {
         edits.iter().fold(manifest, |manifest, edit| {
             Some(edited(manifest.clone(), edit)).filter(is_admitted).unwrap_or(manifest)
@@ -60,13 +61,14 @@ fn with_edits<K: Kind>(
     }
     let mut fields = BTreeMap::new();
     list_fields(&json!(manifests::schema::<K>())["properties"]["spec"], "/spec", &mut fields);
+    let any_value = any_value()?;
     let edit = fields.into_iter().map(|(pointer, mut values)| {
         values.extend(subjects.iter().filter_map(|subject| subject.pointer(&pointer).cloned()));
         values.sort_by_key(Value::to_string);
         values.dedup();
-        (Just(pointer), prop_oneof![select(values), any_value()])
+        (Just(pointer), prop_oneof![select(values), any_value.clone()])
     });
-    let edit = proptest::strategy::Union::new(edit.collect::<Vec<_>>());
+    let edit = Union::new(edit.collect::<Vec<_>>());
     Ok((select(subjects), prop::collection::vec(edit, edits)))
 }
 
@@ -83,20 +85,23 @@ fn list_fields(schema: &Value, pointer: &str, fields: &mut BTreeMap<String, Vec<
     }
 }
 
-fn any_value() -> impl Strategy<Value = Value> {
-    let texts = prop_oneof![
+fn any_value() -> Result<BoxedStrategy<Value>> {
+    let patterns = [
         "(?s).{0,12}",
         "[a-zA-Z0-9_.:-]{1,15}",
         "/[ -~é]{1,20}",
         "[0-9]{0,21}(\\.[0-9]{0,40})?(e-?[0-9]{1,11}|[kKmMGTPE%]i?)?",
         "(qemu\\+ssh://)?[]\\[a-c0-2:@/.%é]{0,16}",
     ];
+    // Compiled once: a pattern that is used as a strategy is compiled for every value.
+    let texts = Union::new(patterns.map(string_regex).into_iter().collect::<Result<Vec<_>, _>>()?);
     let edges = vec![i64::MIN, -1, 0, 1, 63, 64, 4096, 1 << 25, 1 << 32, i64::MAX];
-    prop_oneof![
+    let values = prop_oneof![
         6 => texts.prop_map(Value::from),
         2 => select(edges).prop_map(Value::from),
         1 => select(vec![json!([]), json!({}), json!([null]), json!(0.5), json!(u64::MAX), json!(false)]),
-    ]
+    ];
+    Ok(values.boxed())
 }
 
 /// An edit under a parent that is not there does nothing.
