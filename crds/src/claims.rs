@@ -26,7 +26,7 @@ pub(crate) enum Claim<'a> {
 #[derive(Clone, Copy, Debug, Hash)]
 pub(crate) enum Scope<'a> {
     Cluster { namespace: &'a str, name: &'a str },
-    Link { namespace: &'a str, host: &'a str, kind: NetworkType, name: &'a str },
+    Link { namespace: &'a str, host: &'a str, kind: NetworkType, name: &'a str, vlan: Option<i64> },
 }
 
 /// A machine, as far as the index knows it.

@@ -1,10 +1,10 @@
 //! What a caplv guest reads at boot. Pure functions of its bootstrap data, identity and network.
 
-mod network_config;
+mod network;
 mod nocloud;
 
 use caplv_crds::MacAddress;
-use caplv_crds::machine::{BootstrapFormat, Nic};
+use caplv_crds::machine::{BootstrapFormat, Nic, Vrf};
 
 pub struct Guest<'a> {
     pub hostname: &'a str,
@@ -13,6 +13,7 @@ pub struct Guest<'a> {
     pub provider_id: &'a str,
     /// `net0` first.
     pub interfaces: &'a [Interface<'a>],
+    pub vrfs: &'a [Vrf],
 }
 
 /// The guest finds each NIC by its MAC, since device names differ between distributions.

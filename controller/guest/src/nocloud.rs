@@ -6,7 +6,8 @@ use std::io::{self, Cursor, Write};
 use fatfs::{FileSystem, FormatVolumeOptions, FsOptions};
 use serde_json::json;
 
-use crate::{Guest, network_config};
+use crate::Guest;
+use crate::network::{Network, netplan};
 
 /// The image grows in these steps, which leave room for FAT's tables and partly filled clusters.
 const SIZE_STEP: usize = 64 << 10;
@@ -20,7 +21,7 @@ pub fn seed(guest: &Guest<'_>, user_data: &[u8]) -> io::Result<Vec<u8>> {
         "provider_id": guest.provider_id,
     });
     let (meta_data, network) =
-        (meta_data.to_string(), network_config::render(guest.interfaces).to_string());
+        (meta_data.to_string(), netplan::render(&Network::of(guest)).to_string());
     let files = [
         ("user-data", user_data),
         ("meta-data", meta_data.as_bytes()),
@@ -52,6 +53,7 @@ mod tests {
             instance_id: "id",
             provider_id: "libvirt:///id",
             interfaces: &[],
+            vrfs: &[],
         };
         for size in [0, 1, 63_000, 65_536, 1 << 20] {
             let data: Vec<u8> = (0..=255).cycle().take(size).collect();

@@ -91,6 +91,7 @@ impl Order<'_> {
             instance_id: &instance_id,
             provider_id: &provider_id,
             interfaces: &interfaces,
+            vrfs: &self.machine.vrfs,
         };
         let format = self.machine.bootstrap_format.or(bootstrap.format);
         let BootData::NoCloud(seed) = caplv_guest::boot_data(&guest, format, &bootstrap.data)

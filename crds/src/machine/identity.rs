@@ -122,18 +122,21 @@ impl LibvirtMachine {
         let cluster = cluster_name_of(self).map(|name| Scope::Cluster { namespace, name });
         spec.each_nic(at.field("spec"), &mut |nic_index, nic, at| {
             let (kind, name) = (nic.type_, nic.name.as_str());
-            let link = spec.host_name().map(|host| Scope::Link { namespace, host, kind, name });
-            let scopes = || cluster.into_iter().chain(link);
+            let scopes = |vlan| {
+                let link = |host| Scope::Link { namespace, host, kind, name, vlan };
+                cluster.into_iter().chain(spec.host_name().map(link))
+            };
             for (index, text) in nic.addresses.iter().enumerate() {
                 if let Ok(net) = ip::interface(text) {
                     let claims: Vec<_> =
-                        scopes().map(|it| Claim::Address(it, net.addr())).collect();
+                        scopes(nic.vlan).map(|it| Claim::Address(it, net.addr())).collect();
                     visit(&claims, Some(at.field("addresses").index(index)));
                 }
             }
             let given = nic.mac_address.as_ref().and_then(|text| text.parse().ok());
             if let Some(mac) = given.or_else(|| Some(names::mac_address(uuid?, nic_index))) {
-                let claims: Vec<_> = scopes().map(|scope| Claim::Mac(scope, mac)).collect();
+                // A bridge learns MACs across all the VLANs that it carries.
+                let claims: Vec<_> = scopes(None).map(|scope| Claim::Mac(scope, mac)).collect();
                 // A derived MAC is held against others, but collides only if the UUID does.
                 visit(&claims, given.map(|_| at.field("macAddress")));
             }

@@ -6,8 +6,10 @@ mod domain;
 mod identity;
 mod lifecycle;
 mod network;
+mod routing;
 mod selector;
 mod status;
+mod vrf;
 
 use std::time::Duration;
 
@@ -18,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     disks::*, domain::*, identity::*, lifecycle::*, network::*, selector::*, status::*,
 };
+pub use self::{routing::*, vrf::*};
 use crate::defaults::Defaults;
 use crate::finding::{At, Findings};
 use crate::kind::Kind;
@@ -92,6 +95,14 @@ pub struct LibvirtMachineSpec {
     pub additional_disks: Vec<AdditionalDiskSpec>,
     /// The VM's first NIC.
     pub network: NetworkSpec,
+    /// Further NICs: net1, net2 and so on. They need no address.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 15))]
+    pub additional_networks: Vec<NetworkSpec>,
+    /// Groups of NICs with a routing table of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub vrfs: Vec<VrfSpec>,
     /// How the guest reads its bootstrap data. Unset: the bootstrap Secret's format, else ignition
     /// if the data is an Ignition config, else cloud-init.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -126,6 +137,7 @@ pub struct ValidMachine {
     pub additional_disks: Vec<AdditionalDisk>,
     /// `net0` first. Never empty.
     pub nics: Vec<Nic>,
+    pub vrfs: Vec<Vrf>,
     pub bootstrap_format: Option<BootstrapFormat>,
     pub shutdown_grace: Duration,
     pub restart_policy: RestartPolicy,
@@ -150,7 +162,8 @@ impl ValidMachine {
         let additional_disks =
             disks::parse_additional(&spec.additional_disks, at.field("additionalDisks"));
         let mut nics = Vec::new();
-        spec.each_nic(at, &mut |_, nic, at| nics.extend(nic.parse(at)));
+        spec.each_nic(at, &mut |index, nic, at| nics.extend(nic.parse(index, at)));
+        let vrfs = vrf::parse(spec, at);
         let shutdown_grace = lifecycle::parse_grace(spec, at.field("shutdownGraceSeconds"));
         let provider_id = identity::parse_provider_id(spec, at.field("providerID"));
         Some(Self {
@@ -161,6 +174,7 @@ impl ValidMachine {
             root_disk: root_disk?,
             additional_disks,
             nics,
+            vrfs,
             bootstrap_format: spec.bootstrap_format,
             shutdown_grace: shutdown_grace?,
             restart_policy: spec.restart_policy.unwrap_or_default(),
@@ -173,6 +187,9 @@ impl LibvirtMachineSpec {
     /// Visits each NIC with its index. `at` is the spec.
     pub(crate) fn each_nic(&self, at: At<'_>, visit: &mut dyn FnMut(usize, &NetworkSpec, At<'_>)) {
         visit(0, &self.network, at.field("network"));
+        for (index, nic) in self.additional_networks.iter().enumerate() {
+            visit(index + 1, nic, at.field("additionalNetworks").index(index));
+        }
     }
 }
 
@@ -190,6 +207,7 @@ impl Kind for LibvirtMachine {
         spec.within("rootDisk", |disk| disk.inherit("baseImagePool", "storagePool"));
         spec.each("additionalDisks", AdditionalDiskSpec::defaults);
         spec.within("network", NetworkSpec::defaults);
+        spec.each("additionalNetworks", NetworkSpec::defaults);
         lifecycle::defaults(spec);
     }
 

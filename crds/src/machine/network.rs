@@ -1,17 +1,21 @@
 //! A machine's NIC: what it is attached to, and how the guest addresses it.
 
-use std::collections::HashSet;
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::routing::Reach;
+use super::{Family, Route, RouteSpec, RoutingRule, RoutingRuleSpec};
 use crate::defaults::Defaults;
 use crate::finding::At;
 use crate::value::{MacAddress, ip, name};
 use crate::wording::{Quoted, not_one_of};
 
+const MTUS: RangeInclusive<u16> = 68..=65535;
+const LEAST_IPV6_MTU: u16 = 1280;
 const DEFAULT_MODEL: &str = "virtio";
 /// QEMU's PCI network cards, by libvirt's names.
 const MODELS: &[&str] = &[
@@ -50,9 +54,32 @@ pub struct NetworkSpec {
     /// The default gateway. Unset: no default route.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gateway: Option<String>,
+    /// The IPv6 default gateway, for a NIC with both families.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gateway6: Option<String>,
+    /// Asks for an IPv4 address by DHCP.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub dhcp4: bool,
+    /// Follows IPv6 router advertisements, and asks for an address by DHCPv6.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub dhcp6: bool,
     /// The guest's resolver.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub dns: DnsSpec,
+    /// The guest's MTU. The host's bridge is not changed, and must carry frames of this size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mtu: Option<i64>,
+    /// A VLAN that the guest tags. The NIC's addresses and routes are then on that VLAN.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vlan: Option<i64>,
+    /// Further routes through this NIC.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256))]
+    pub routes: Vec<RouteSpec>,
+    /// Rules that choose a routing table by a packet's source or destination.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub routing_policy: Vec<RoutingRuleSpec>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -85,9 +112,26 @@ pub struct Nic {
     /// `None` stands for [`crate::names::mac_address`].
     pub mac: Option<MacAddress>,
     pub addresses: Vec<IpNet>,
-    pub gateway: Option<IpAddr>,
+    /// At most one of each family.
+    pub gateways: Vec<IpAddr>,
+    pub dhcp4: bool,
+    pub dhcp6: bool,
     pub nameservers: Vec<IpAddr>,
     pub search_domains: Vec<String>,
+    pub mtu: Option<u16>,
+    pub vlan: Option<u16>,
+    pub routes: Vec<Route>,
+    pub rules: Vec<RoutingRule>,
+}
+
+impl Nic {
+    pub fn dhcp(&self, family: Family) -> bool {
+        if family == Family::V4 { self.dhcp4 } else { self.dhcp6 }
+    }
+
+    pub fn uses(&self, family: Family) -> bool {
+        self.dhcp(family) || self.addresses.iter().any(|net| Family::of(net.addr()) == family)
+    }
 }
 
 impl NetworkSpec {
@@ -102,73 +146,81 @@ impl NetworkSpec {
         }
     }
 
-    pub(super) fn parse(&self, at: At<'_>) -> Option<Nic> {
+    /// What its gateways, routes and rules are judged against.
+    pub(super) fn reach(&self) -> Reach {
+        let addresses: Vec<_> =
+            self.addresses.iter().filter_map(|text| ip::interface(text).ok()).collect();
+        // A wrong address may be meant as either family, and has its own finding.
+        let unknown = addresses.len() != self.addresses.len();
+        let open = [(Family::V4, self.dhcp4), (Family::V6, self.dhcp6)].into_iter();
+        let open = open.filter(|(_, dhcp)| *dhcp || unknown).map(|(family, _)| family);
+        Reach { addresses, open: open.collect() }
+    }
+
+    pub(super) fn parse(&self, index: usize, at: At<'_>) -> Option<Nic> {
         let name = at.field("name").check(self.parse_name());
         let model = at.field("model").optional(&self.model, |model| {
             MODELS.iter().find(|known| **known == model).ok_or_else(|| not_one_of(model, MODELS))
         });
         let mac = at.field("macAddress").optional(&self.mac_address, str::parse);
-        let addresses = self.parse_addresses(at.field("addresses"));
-        let gateway = at.field("gateway").optional(&self.gateway, ip::reachable);
-        // A gateway cannot be judged against addresses that are missing or wrong.
-        let all_read = !addresses.is_empty() && addresses.len() == self.addresses.len();
-        if let Some(gateway) = gateway.filter(|_| all_read) {
-            check_gateway(gateway, &addresses, at.field("gateway"));
+        let addresses =
+            at.field("addresses").each(&self.addresses, |text, at| at.check(ip::interface(text)));
+        let mut reach = self.reach();
+        if index == 0 && reach.addresses.is_empty() && reach.open.is_empty() {
+            at.field("addresses").error(
+                "is empty, so the guest could reach nothing; add one such as \"192.0.2.10/24\", \
+                 or set dhcp4",
+            );
+            reach.open = vec![Family::V4, Family::V6];
         }
+        let gateways = self.parse_gateways(&reach, at);
         let nameservers = at
             .field("dns.nameservers")
             .each(&self.dns.nameservers, |text, at| at.check(ip::unicast(text)));
         let search_domains = at
             .field("dns.searchDomains")
             .each(&self.dns.search_domains, |text, at| at.check(parse_search_domain(text)));
+        let mtu = self.mtu.and_then(|mtu| at.field("mtu").in_range(mtu, MTUS));
+        let ipv6 = self.dhcp6 || addresses.iter().any(|net| net.addr().is_ipv6());
+        if let Some(mtu) = mtu.filter(|mtu| ipv6 && *mtu < LEAST_IPV6_MTU) {
+            at.field("mtu")
+                .error(format!("{mtu} would switch IPv6 off; write {LEAST_IPV6_MTU} or more"));
+        }
+        let vlan = self.vlan.and_then(|vlan| at.field("vlan").in_range(vlan, 1..=4094));
+        let routes = reach.parse_routes(&self.routes, at.field("routes"));
+        let rules = reach.parse_rules(&self.routing_policy, None, at.field("routingPolicy"));
         Some(Nic {
             type_: self.type_,
             name: name?,
             model: model.unwrap_or(&DEFAULT_MODEL).to_string(),
             mac,
             addresses,
-            gateway,
+            gateways,
+            dhcp4: self.dhcp4,
+            dhcp6: self.dhcp6,
             nameservers,
             search_domains,
+            mtu,
+            vlan,
+            routes,
+            rules,
         })
     }
 
-    fn parse_addresses(&self, at: At<'_>) -> Vec<IpNet> {
-        if self.addresses.is_empty() {
-            at.error(
-                "is empty, so the guest could reach nothing; add one such as \"192.0.2.10/24\"",
-            );
+    fn parse_gateways(&self, reach: &Reach, at: At<'_>) -> Vec<IpAddr> {
+        let first = at.field("gateway").optional(&self.gateway, ip::reachable);
+        let second =
+            at.field("gateway6").optional(&self.gateway6, |text| match ip::reachable(text)? {
+                IpAddr::V4(ip) => Err(format!("{ip} is IPv4; write it as gateway")),
+                ip if first.is_some_and(|first| first.is_ipv6()) => Err(format!(
+                    "{ip} is a second IPv6 gateway, since gateway is one too; remove one"
+                )),
+                ip => Ok(ip),
+            });
+        for (field, gateway) in [("gateway", first), ("gateway6", second)] {
+            gateway.inspect(|gateway| reach.check_router(*gateway, at.field(field)));
         }
-        let mut seen = HashSet::new();
-        at.each(&self.addresses, |text, at| {
-            let net = at.check(ip::interface(text))?;
-            if !seen.insert(net.addr()) {
-                at.error(format!("{} is listed twice; remove one", net.addr()));
-            }
-            Some(net)
-        })
-    }
-}
-
-fn check_gateway(gateway: IpAddr, addresses: &[IpNet], at: At<'_>) {
-    let family = ip::family(gateway);
-    let link_local = matches!(gateway, IpAddr::V6(v6) if v6.is_unicast_link_local());
-    let mut subnets = addresses.iter().filter(|net| net.contains(&gateway)).peekable();
-    if !addresses.iter().any(|net| ip::family(net.addr()) == family) {
-        at.error(format!(
-            "{gateway} is {family}, but the NIC has no {family} address; add one, or change the \
-             gateway"
-        ));
-    } else if addresses.iter().any(|net| net.addr() == gateway) {
-        at.error(format!("{gateway} is the machine's own address; write the router's"));
-    } else if subnets.peek().is_none() && !link_local {
-        at.warn(format!(
-            "{gateway} is outside the NIC's subnets; the guest will look for it on the link anyway"
-        ));
-    } else if gateway.is_ipv4()
-        && let Some(what) = subnets.find_map(|net| ip::reserved_in(net, gateway))
-    {
-        at.error(format!("{gateway} is {what}; write the router's address"));
+        first.into_iter().chain(second).collect()
     }
 }
 

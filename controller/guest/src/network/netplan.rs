@@ -1,0 +1,78 @@
+//! cloud-init's network-config, version 2. Only keys in use are written: some renderers fail on others.
+
+use serde_json::{Map, Value, json};
+
+use super::{Link, Network};
+
+pub fn render(network: &Network<'_>) -> Value {
+    let (mut ethernets, mut vlans) = (Map::new(), Map::new());
+    for link in &network.links {
+        let by_mac = json!({"match": {"macaddress": link.mac.to_string()}});
+        let ethernet = match link.nic.vlan {
+            None => joined(by_mac, addressing(link)),
+            Some(id) => {
+                let vlan = json!({"id": id, "link": link.id});
+                vlans.insert(link.device(), joined(vlan, addressing(link)));
+                // Outside netplan, a VLAN finds its parent by name.
+                joined(
+                    by_mac,
+                    json!({"set-name": link.id, "mtu": link.nic.mtu, "accept-ra": false}),
+                )
+            }
+        };
+        ethernets.insert(link.id.clone(), ethernet);
+    }
+    let vrfs = network.vrfs.iter().map(|vrf| {
+        let members = network.links.iter().filter(|link| link.vrf == Some(vrf));
+        let interfaces: Vec<_> = members.map(Link::device).collect();
+        (vrf.name.clone(), json!({"table": vrf.table, "interfaces": interfaces}))
+    });
+    let vrfs: Map<_, _> = vrfs.collect();
+    in_use(json!({"version": 2, "ethernets": ethernets, "vlans": vlans, "vrfs": vrfs}))
+}
+
+fn addressing(link: &Link<'_>) -> Value {
+    let nic = link.nic;
+    let routes = link.routes.iter().map(|route| {
+        in_use(json!({
+            "to": route.to,
+            "via": route.via,
+            "scope": route.via.is_none().then_some("link"),
+            "on-link": link.needs_on_link(route).then_some(true),
+            "metric": route.metric,
+            "table": route.table,
+        }))
+    });
+    let rules = link.rules.iter().map(|rule| {
+        in_use(json!({"from": rule.from, "to": rule.to, "table": rule.table, "priority": rule.priority}))
+    });
+    let overrides = |dhcp: bool| in_use(json!({"route-metric": link.dhcp_metric.filter(|_| dhcp)}));
+    json!({
+        "addresses": nic.addresses,
+        "dhcp4": nic.dhcp4.then_some(true),
+        "dhcp6": nic.dhcp6.then_some(true),
+        "dhcp4-overrides": overrides(nic.dhcp4),
+        "dhcp6-overrides": overrides(nic.dhcp6),
+        // The default rests on the machine ID, which all guests of a careless image share.
+        "dhcp-identifier": nic.dhcp4.then_some("mac"),
+        "accept-ra": nic.dhcp6,
+        "mtu": nic.mtu,
+        "routes": routes.collect::<Vec<_>>(),
+        "routing-policy": rules.collect::<Vec<_>>(),
+        "nameservers": in_use(json!({"addresses": nic.nameservers, "search": nic.search_domains})),
+    })
+}
+
+fn joined(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(members), Value::Object(more)) = (&mut object, more) {
+        members.extend(more);
+    }
+    in_use(object)
+}
+
+fn in_use(mut object: Value) -> Value {
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, value| ![json!(null), json!([]), json!({})].contains(value));
+    }
+    object
+}
