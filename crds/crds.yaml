@@ -4,6 +4,7 @@ metadata:
   labels:
     cluster.x-k8s.io/v1beta2: v1alpha1
     clusterctl.cluster.x-k8s.io: ""
+    clusterctl.cluster.x-k8s.io/move: ""
   name: libvirthosts.infrastructure.cluster.x-k8s.io
 spec:
   group: infrastructure.cluster.x-k8s.io
@@ -1176,6 +1177,456 @@ spec:
         required:
         - spec
         title: LibvirtMachine
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+    clusterctl.cluster.x-k8s.io: ""
+  name: libvirtclustertemplates.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: LibvirtClusterTemplate
+    plural: libvirtclustertemplates
+    singular: libvirtclustertemplate
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The template from which a ClusterClass makes LibvirtClusters.
+        properties:
+          spec:
+            description: What each LibvirtCluster is made from. It cannot change.
+            properties:
+              template:
+                description: The metadata and spec of each LibvirtCluster.
+                properties:
+                  metadata:
+                    description: Labels and annotations for each object that is made.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations for each object.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels for each object.
+                        type: object
+                    type: object
+                  spec:
+                    description: The spec of each object that is made.
+                    properties:
+                      controlPlaneEndpoint:
+                        description: >-
+                          Where the cluster's API server answers. The cluster is provisioned once this is
+                          set, and it cannot change afterwards.
+                        properties:
+                          host:
+                            description: DNS name or IP address, with no scheme, port or brackets.
+                            type: string
+                          port:
+                            description: TCP port, usually 6443.
+                            format: int64
+                            type: integer
+                        type: object
+                      managedNetwork:
+                        description: >-
+                          A private NAT network with DHCP, which exists on a host while machines there
+                          use it. It cannot change.
+                        properties:
+                          name:
+                            description: The libvirt network's name, which machines give with type network.
+                            type: string
+                          subnet:
+                            description: >-
+                              A private IPv4 subnet, such as 10.42.0.0/24. Its first address is the gateway,
+                              and DHCP hands out its upper half.
+                            type: string
+                        required:
+                        - name
+                        - subnet
+                        type: object
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+        required:
+        - spec
+        title: LibvirtClusterTemplate
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+    clusterctl.cluster.x-k8s.io: ""
+  name: libvirtmachinetemplates.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: LibvirtMachineTemplate
+    plural: libvirtmachinetemplates
+    singular: libvirtmachinetemplate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.capacity.cpu
+      name: CPU
+      type: string
+    - jsonPath: .status.capacity.memory
+      name: Memory
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The template from which Cluster API makes LibvirtMachines.
+        properties:
+          spec:
+            description: What each LibvirtMachine is made from. It cannot change.
+            properties:
+              template:
+                description: The metadata and spec of each LibvirtMachine.
+                properties:
+                  metadata:
+                    description: Labels and annotations for each object that is made.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations for each object.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels for each object.
+                        type: object
+                    type: object
+                  spec:
+                    description: The spec of each object that is made.
+                    properties:
+                      additionalDisks:
+                        description: Further disks, which start empty.
+                        items:
+                          properties:
+                            bus:
+                              description: virtio (default), scsi or sata.
+                              enum:
+                              - virtio
+                              - scsi
+                              - sata
+                              type: string
+                            deletePolicy:
+                              description: >-
+                                Delete (default) removes the disk with its machine; Retain leaves it on the
+                                host.
+                              enum:
+                              - Delete
+                              - Retain
+                              type: string
+                            name:
+                              description: A name that no other disk of this machine has.
+                              type: string
+                            size:
+                              description: The disk's size, such as 100Gi.
+                              x-kubernetes-int-or-string: true
+                            storagePool:
+                              description: The host's storage pool for the disk.
+                              type: string
+                          required:
+                          - name
+                          - size
+                          - storagePool
+                          type: object
+                        maxItems: 64
+                        type: array
+                      allocation:
+                        description: What the machine is charged to its host. Set once, by the controller.
+                        properties:
+                          ephemeralMB:
+                            description: "Memory for the VM's tmpfs, in MiB: the lesser of its cap and what its disk can grow to."
+                            format: int64
+                            type: integer
+                          memoryMB:
+                            description: The VM's memory, in MiB.
+                            format: int64
+                            type: integer
+                          vcpus:
+                            description: The VM's CPUs.
+                            format: int64
+                            type: integer
+                        required:
+                        - memoryMB
+                        - vcpus
+                        type: object
+                      bootstrapFormat:
+                        description: "How the guest reads its bootstrap data. Unset: the bootstrap Secret's format, else ignition if the data is an Ignition config, else cloud-init."
+                        enum:
+                        - ignition
+                        - cloud-init
+                        type: string
+                      domain:
+                        description: The VM's CPUs, memory and firmware.
+                        properties:
+                          firmware:
+                            description: uefi (default) or bios.
+                            enum:
+                            - uefi
+                            - bios
+                            type: string
+                          machine:
+                            description: QEMU's machine type. Default q35.
+                            type: string
+                          memoryMB:
+                            description: "Memory in MiB. 0 or unset: all that the host has free."
+                            format: int64
+                            type: integer
+                          secureBoot:
+                            description: Boot only signed code. Needs uefi.
+                            type: boolean
+                          tpm:
+                            description: >-
+                              Give the VM a TPM 2.0, whose state lasts until the machine is deleted. Needs
+                              uefi.
+                            type: boolean
+                          uuid:
+                            description: >-
+                              The domain's UUID, which marks the VM as this machine's. Set once, by the
+                              controller.
+                            type: string
+                          vcpus:
+                            description: "Number of CPUs. 0 or unset: all that the host has free."
+                            format: int64
+                            type: integer
+                        type: object
+                      hostRef:
+                        description: The host that runs the VM. With hostSelector, the controller sets it once.
+                        properties:
+                          name:
+                            description: Name of a LibvirtHost in this namespace.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      hostSelector:
+                        description: Labels of the hosts that may run the VM; {} is any host of this namespace.
+                        properties:
+                          matchExpressions:
+                            description: Further requirements, all of which must hold.
+                            items:
+                              properties:
+                                key:
+                                  description: The label's key.
+                                  type: string
+                                operator:
+                                  description: In, NotIn, Exists or DoesNotExist.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: The values for In and NotIn.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            maxItems: 64
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: Labels that the host must have.
+                            type: object
+                        type: object
+                      network:
+                        description: The VM's first NIC.
+                        properties:
+                          addresses:
+                            description: Static addresses with their prefix lengths, such as 192.0.2.10/24.
+                            items:
+                              type: string
+                            maxItems: 64
+                            type: array
+                          dns:
+                            description: The guest's resolver.
+                            properties:
+                              nameservers:
+                                description: IP addresses of name servers.
+                                items:
+                                  type: string
+                                maxItems: 16
+                                type: array
+                              searchDomains:
+                                description: Domains in which short names are looked up.
+                                items:
+                                  type: string
+                                maxItems: 32
+                                type: array
+                            type: object
+                          gateway:
+                            description: "The default gateway. Unset: no default route."
+                            type: string
+                          macAddress:
+                            description: "The NIC's MAC address. Unset: derived from domain.uuid."
+                            type: string
+                          model:
+                            description: The card that QEMU emulates. Default virtio.
+                            type: string
+                          name:
+                            description: The name of the bridge or of the libvirt network.
+                            type: string
+                          type:
+                            description: "\"bridge\" for a Linux bridge of the host, or \"network\" for a libvirt network. A session-mode host has bridges only."
+                            enum:
+                            - bridge
+                            - network
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      providerID:
+                        description: >-
+                          libvirt:///<domain.uuid>. Set once, by the controller, after the VM's first
+                          start.
+                        maxLength: 512
+                        type: string
+                      restartPolicy:
+                        description: >-
+                          OnFailure (default) restarts the VM after a crash or a host reboot. Always also
+                          restarts it after the guest powers off. Neither restarts a VM that the host's
+                          owner stopped. Never leaves it off. May change.
+                        enum:
+                        - OnFailure
+                        - Always
+                        - Never
+                        type: string
+                      rootDisk:
+                        description: The disk that the VM boots from, made from a base image.
+                        properties:
+                          baseImage:
+                            description: The name of the volume that the disk starts from.
+                            type: string
+                          baseImagePool:
+                            description: "The pool that holds baseImage. Default: storagePool."
+                            type: string
+                          bus:
+                            description: virtio (default), scsi or sata.
+                            enum:
+                            - virtio
+                            - scsi
+                            - sata
+                            type: string
+                          cloneStrategy:
+                            description: >-
+                              copy-on-write (default) makes an overlay on the base image; full-clone copies
+                              it.
+                            enum:
+                            - copy-on-write
+                            - full-clone
+                            type: string
+                          ephemeralPool:
+                            description: >-
+                              Keep the disk and the bootstrap data in the host's memory, in a tmpfs of their
+                              own.
+                            type: boolean
+                          ephemeralPoolSize:
+                            description: "The cap on that tmpfs: 1% to 100% of the host's memory, or a whole number with an optional K, M, G or T. Unset: 50%."
+                            type: string
+                          size:
+                            description: The disk's size, such as 40Gi. At least the base image's virtual size.
+                            x-kubernetes-int-or-string: true
+                          storagePool:
+                            description: >-
+                              The host's storage pool for the disk. With ephemeralPool, only the default of
+                              baseImagePool.
+                            type: string
+                        required:
+                        - baseImage
+                        - size
+                        - storagePool
+                        type: object
+                      shutdownGraceSeconds:
+                        description: >-
+                          On deletion, how long the guest has to shut down before it is forced off.
+                          Default 30; 0 forces it at once. May change.
+                        format: int64
+                        type: integer
+                    required:
+                    - network
+                    - rootDisk
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+          status:
+            description: >-
+              What a Node from this template will offer, so that an autoscaler can scale from
+              zero.
+            properties:
+              capacity:
+                description: The Node's resources. Unset while they depend on hosts of which none is known.
+                properties:
+                  cpu:
+                    description: CPUs, as a quantity.
+                    type: string
+                  ephemeral-storage:
+                    description: The root disk's size, as a quantity.
+                    type: string
+                  memory:
+                    description: Memory, as a quantity.
+                    type: string
+                required:
+                - cpu
+                - ephemeral-storage
+                - memory
+                type: object
+              nodeInfo:
+                description: The Node's platform.
+                properties:
+                  architecture:
+                    description: amd64 or arm64. Unset unless all the template's hosts have the same.
+                    type: string
+                  operatingSystem:
+                    description: Always linux.
+                    type: string
+                required:
+                - operatingSystem
+                type: object
+            type: object
+        required:
+        - spec
+        title: LibvirtMachineTemplate
         type: object
     served: true
     storage: true

@@ -18,3 +18,5 @@ pub const WATCH_FILTER_LABEL: &str = "cluster.x-k8s.io/watch-filter";
 pub const CONTRACT_LABEL: &str = "cluster.x-k8s.io/v1beta2";
 /// On a CRD: `clusterctl move` sees only kinds that carry it.
 pub const CLUSTERCTL_LABEL: &str = "clusterctl.cluster.x-k8s.io";
+/// On an object or its CRD: `clusterctl move` takes it along, though no Cluster owns it.
+pub const MOVE_LABEL: &str = "clusterctl.cluster.x-k8s.io/move";

@@ -18,6 +18,8 @@ macro_rules! for_each_kind {
             $function::<$crate::LibvirtHost>($($argument),*),
             $function::<$crate::LibvirtCluster>($($argument),*),
             $function::<$crate::LibvirtMachine>($($argument),*),
+            $function::<$crate::LibvirtClusterTemplate>($($argument),*),
+            $function::<$crate::LibvirtMachineTemplate>($($argument),*),
         ]
     };
 }
@@ -37,7 +39,15 @@ pub trait Kind:
     /// Fields under `spec` that go from unset to set once, and are kept if an update omits them.
     const SET_ONCE: &[&str] = &[];
 
+    /// A ClusterClass replaces a template that differs, where it would update any other object.
+    const IS_TEMPLATE: bool = false;
+
     fn defaults(_spec: &mut Defaults<'_>) {}
+
+    /// The Secrets that it names. Read from the raw spec, so that a mistake elsewhere hides none.
+    fn secret_names(&self) -> Vec<&str> {
+        Vec::new()
+    }
 
     /// Records what the rules of other objects may ask about this one.
     fn add_to(self, _known: &mut Known) {}
@@ -56,12 +66,30 @@ pub trait Kind:
 ///
 /// An update answers only for what it brings: a finding that `old` draws too is dropped.
 pub fn review<K: Kind>(object: &K, old: Option<&K>, others: &dyn Lookup) -> Findings {
+    review_as(object, old, others, false)
+}
+
+/// As [`review`], for the dry run by which a ClusterClass finds out whether an object differs.
+pub fn review_topology_dry_run<K: Kind>(
+    object: &K,
+    old: Option<&K>,
+    others: &dyn Lookup,
+) -> Findings {
+    review_as(object, old, others, K::IS_TEMPLATE)
+}
+
+fn review_as<K: Kind>(
+    object: &K,
+    old: Option<&K>,
+    others: &dyn Lookup,
+    replaces: bool,
+) -> Findings {
     let check = |object: &K, at: At<'_>| {
         object.check_alone(at);
         object.check_across(others, at);
     };
     let ((), mut findings) = Findings::collect(|at| {
-        if let Some(old) = old {
+        if let Some(old) = old.filter(|_| !replaces) {
             object.check_update(old, others, at);
         }
         check(object, at);

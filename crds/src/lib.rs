@@ -22,6 +22,7 @@ pub mod names;
 mod redact;
 pub mod reference;
 pub mod shape;
+pub mod template;
 mod update;
 pub mod value;
 mod wording;
@@ -30,10 +31,11 @@ pub use claims::{Claims, Holder};
 pub use cluster::{LibvirtCluster, LibvirtClusterSpec, LibvirtClusterStatus, ValidCluster};
 pub use finding::{Cause, Finding, Findings, Severity};
 pub use host::{LibvirtHost, LibvirtHostSpec, LibvirtHostStatus, ValidHost};
-pub use kind::{Kind, review};
+pub use kind::{Kind, review, review_topology_dry_run};
 pub use known::Known;
 pub use lookup::{Lookup, ObjectKey};
 pub use machine::{LibvirtMachine, LibvirtMachineSpec, LibvirtMachineStatus, ValidMachine};
+pub use template::{LibvirtClusterTemplate, LibvirtMachineTemplate};
 pub use value::{Fingerprint, HostUri, MacAddress, Mode, SshAddress, TmpfsSize};
 
 /// For `skip_serializing_if`, on fields where the zero value means the same as absence.

@@ -3,9 +3,9 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
     CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray, JSONSchemaPropsOrBool,
 };
-use kube::ResourceExt;
+use kube::{Resource, ResourceExt};
 
-use crate::{Kind, for_each_kind, keys};
+use crate::{Kind, LibvirtHost, for_each_kind, keys};
 
 /// Every CRD, as one YAML stream. `crds/crds.yaml` holds the same text.
 pub fn crds_yaml() -> Result<String, serde_saphyr::SerializeError> {
@@ -16,6 +16,9 @@ pub fn crd<K: Kind>() -> CustomResourceDefinition {
     let mut crd = K::crd();
     crd.labels_mut().insert(keys::CONTRACT_LABEL.into(), K::version(&()).into());
     crd.labels_mut().insert(keys::CLUSTERCTL_LABEL.into(), String::new());
+    if K::kind(&()) == LibvirtHost::kind(&()) {
+        crd.labels_mut().insert(keys::MOVE_LABEL.into(), String::new());
+    }
     let versions = crd.spec.versions.iter_mut();
     versions.filter_map(|v| v.schema.as_mut()?.open_api_v3_schema.as_mut()).for_each(tidy);
     crd

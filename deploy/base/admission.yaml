@@ -41,7 +41,8 @@ webhooks:
       - apiGroups: [infrastructure.cluster.x-k8s.io]
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
-        resources: [libvirthosts, libvirtclusters, libvirtmachines]
+        resources:
+          [libvirthosts, libvirtclusters, libvirtmachines, libvirtclustertemplates, libvirtmachinetemplates]
     matchConditions:
       - name: new-or-changed-spec
         expression: oldObject == null || !has(object.spec) || object.spec != oldObject.spec

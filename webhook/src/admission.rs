@@ -28,17 +28,28 @@ struct Hooks {
     kind: Cow<'static, str>,
     defaults: fn(&mut Value, Option<&Value>) -> Vec<Add>,
     review: Review,
+    review_topology_dry_run: Review,
 }
 
 fn hooks<K: Kind>() -> Hooks {
     Hooks {
         kind: K::kind(&()),
         defaults: defaults::apply::<K>,
-        review: |object, old, others| {
-            let old = old.map(Object::into_kind::<K>).transpose()?;
-            Ok(caplv_crds::review(&object.into_kind::<K>()?, old.as_ref(), others))
+        review: |object, old, others| read_for(caplv_crds::review::<K>, object, old, others),
+        review_topology_dry_run: |object, old, others| {
+            read_for(caplv_crds::review_topology_dry_run::<K>, object, old, others)
         },
     }
+}
+
+fn read_for<K: Kind>(
+    rules: fn(&K, Option<&K>, &dyn Lookup) -> Findings,
+    object: Object<'_>,
+    old: Option<Object<'_>>,
+    others: &dyn Lookup,
+) -> Result<Findings, Refusal> {
+    let old = old.map(Object::into_kind::<K>).transpose()?;
+    Ok(rules(&object.into_kind::<K>()?, old.as_ref(), others))
 }
 
 fn hooks_for(request: &Request<'_>) -> Result<Hooks, Refusal> {
@@ -77,8 +88,12 @@ pub(crate) async fn validate(
         let (cache, live) = (shared.cache.clone(), confirmed.clone());
         let round = shared.reviews.parse(&body, move |body| {
             let request = Request::parse(body)?;
-            let review = hooks_for(&request)?.review;
-            let Request { uid, kind, object, old_object } = request;
+            let hooks = hooks_for(&request)?;
+            let review = match request.is_topology_dry_run() {
+                true => hooks.review_topology_dry_run,
+                false => hooks.review,
+            };
+            let Request { uid, kind, object, old_object, .. } = request;
             let name = object.as_ref().and_then(|object| object.metadata.name.clone());
             let outcome = live.review(&cache.read(), |others| match object {
                 Some(object) => review(object, old_object, others),

@@ -10,6 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use caplv_crds::defaults::Add;
 use caplv_crds::{Findings, Kind, keys};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -28,6 +29,7 @@ pub(crate) struct Request<'a> {
     pub object: Option<Object<'a>>,
     #[serde(borrow)]
     pub old_object: Option<Object<'a>>,
+    dry_run: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -48,6 +50,13 @@ pub(crate) struct Metadata {
     pub name: Option<String>,
     namespace: Option<String>,
     labels: Option<BTreeMap<String, String>>,
+    annotations: Option<Annotations>,
+}
+
+#[derive(Deserialize)]
+struct Annotations {
+    #[serde(rename = "topology.cluster.x-k8s.io/dry-run")]
+    topology_dry_run: Option<IgnoredAny>,
 }
 
 impl<'a> Request<'a> {
@@ -62,6 +71,12 @@ impl<'a> Request<'a> {
             return Err(refusal(StatusCode::PAYLOAD_TOO_LARGE, message));
         }
         serde_json::from_slice(body).map(|review: Review<'_>| review.request).map_err(malformed)
+    }
+
+    /// The annotation alone is not enough, since anyone can store it.
+    pub fn is_topology_dry_run(&self) -> bool {
+        let annotations = self.object.as_ref().and_then(|it| it.metadata.annotations.as_ref());
+        self.dry_run == Some(true) && annotations.is_some_and(|it| it.topology_dry_run.is_some())
     }
 }
 
@@ -93,8 +108,12 @@ impl Object<'_> {
         let mut object = K::default();
         *object.spec_mut() = self.spec()?;
         let metadata = object.meta_mut();
-        Metadata { name: metadata.name, namespace: metadata.namespace, labels: metadata.labels } =
-            self.metadata;
+        Metadata {
+            name: metadata.name,
+            namespace: metadata.namespace,
+            labels: metadata.labels,
+            ..
+        } = self.metadata;
         Ok(object)
     }
 

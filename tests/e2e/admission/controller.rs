@@ -30,6 +30,10 @@ async fn it_gives_each_refused_case_the_same_messages() -> Result<()> {
         if case.errors.is_empty() || case.by_schema || case.host_status.is_some() || has_started {
             return Ok(());
         }
+        // A template has no conditions; the objects that are made from it do.
+        if case.template.is_some() {
+            return Ok(());
+        }
         let namespace = Namespace::empty().await?;
         tokio::try_join!(namespace.bypass_admission(), namespace.controller.start())?;
         let outcome = async {

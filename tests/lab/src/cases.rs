@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::namespace::{in_cluster, manifest};
-use crate::object::{CAPLV, merged};
+use crate::object::{CAPLV, merged, text};
 use crate::paths::checkout;
 
 /// Fields, each with a part of its message.
@@ -26,6 +26,8 @@ pub struct Case {
     /// A patch over a whole second machine, not only its spec.
     neighbour: Option<Value>,
     machine: Option<Value>,
+    /// Makes the object under test a template of itself, with this patch over `spec.template`.
+    pub template: Option<Value>,
     #[serde(default)]
     pub errors: Expected,
     #[serde(default)]
@@ -66,7 +68,11 @@ impl Case {
         let machine = self.machine.as_ref().map(|patch| machine("the-subject", patch));
         let objects = [host, self.cluster.as_ref().map(cluster), neighbour, machine];
         let mut objects: Vec<_> = objects.into_iter().flatten().collect();
-        let subject = objects.pop().context("the case has no object")?;
+        let mut subject = objects.pop().context("the case has no object")?;
+        if let Some(patch) = &self.template {
+            subject["kind"] = json!(format!("{}Template", text(&subject, "/kind")?));
+            subject["spec"] = json!({"template": merged(json!({"spec": subject["spec"]}), patch)});
+        }
         Ok((objects, subject))
     }
 }
