@@ -23,6 +23,11 @@ struct Recipe {
 const RECIPES: &[Recipe] = &[
     Recipe { name: "kubernetes", inputs: &[], needs: &[] },
     Recipe { name: "cluster-api", inputs: &["go-tools/go.mod", "go-tools/go.sum"], needs: &[] },
+    Recipe {
+        name: "cluster-api-tools",
+        inputs: &["go-tools/go.mod", "go-tools/go.sum"],
+        needs: &[],
+    },
     Recipe { name: "host-packages", inputs: &[], needs: &[] },
     Recipe {
         name: "host-layer",

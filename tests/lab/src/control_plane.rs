@@ -1,7 +1,7 @@
 //! etcd, kube-apiserver and kube-controller-manager as plain processes that a kubelet can join.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use kube::Client;
@@ -42,19 +42,23 @@ pub async fn start() -> Result<[Daemon; 2]> {
     fs::write(state("kubernetes/sa.key"), token_key.serialize_pem())?;
     fs::write(state("kubernetes/sa.pub"), token_key.public_key_pem())?;
 
+    Ok([etcd, start_api_server("kube-apiserver", PORT, &client().await?).await?])
+}
+
+/// Starts an API server with a store of its own, and waits until it serves `client`.
+pub async fn start_api_server(name: &str, port: u16, client: &Client) -> Result<Daemon> {
     let flags = format!(
-        "--etcd-servers=http://127.0.0.1:2379 --advertise-address={ADDRESS} --secure-port={PORT}
+        "--etcd-servers=http://127.0.0.1:2379 --etcd-prefix=/{name} --advertise-address={ADDRESS} --secure-port={port}
          --tls-cert-file=apiserver.crt --tls-private-key-file=apiserver.key --client-ca-file=ca.crt
          --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=sa.pub
          --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/12
          --authorization-mode=Node,RBAC --enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement
          --enable-bootstrap-token-auth"
     );
-    let mut api_server = Daemon::start("kube-apiserver", &mut server("kube-apiserver", &flags))?;
-    let client = client().await?;
+    let mut api_server = Daemon::start(name, &mut server("kube-apiserver", &flags))?;
     let readyz = kube::core::Request::new("").get("readyz", &Default::default())?;
     api_server.ready_when(async || client.request_text(readyz.clone()).await.is_ok()).await?;
-    Ok([etcd, api_server])
+    Ok(api_server)
 }
 
 /// Start this after the CRDs are in, or its garbage collector takes half a minute to find them.
@@ -63,6 +67,12 @@ pub fn start_controller_manager() -> Result<Daemon> {
          --cluster-signing-cert-file=ca.crt --cluster-signing-key-file=ca.key
          --controllers=bootstrapsigner,clusterrole-aggregation,csrapproving,csrsigning,garbagecollector,namespace,nodelifecycle";
     Daemon::start("kube-controller-manager", &mut server("kube-controller-manager", flags))
+}
+
+/// The same for another API server, which needs only the garbage collector.
+pub fn start_garbage_collector(name: &str, kubeconfig: &Path) -> Result<Daemon> {
+    let flags = "--leader-elect=false --secure-port=0 --controllers=garbagecollector --kubeconfig";
+    Daemon::start(name, server("kube-controller-manager", flags).arg(kubeconfig))
 }
 
 /// A cloud-config that joins a guest to this control plane with kubeadm.

@@ -106,18 +106,30 @@ pub fn webhooks_of(object: &mut Value) -> impl Iterator<Item = &mut Value> {
     object.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten()
 }
 
+/// Sends a webhook's requests to a loopback port, in place of its Service.
+pub fn route_to(webhook: &mut Value, port: u16) -> Result<()> {
+    let url = format!("https://127.0.0.1:{port}{}", text(webhook, "/clientConfig/service/path")?);
+    webhook["clientConfig"] = json!({"url": url, "caBundle": authority::bundle()?});
+    Ok(())
+}
+
 async fn write_kubeconfig(client: &Client, account: &str) -> Result<()> {
+    Ok(fs::write(kubeconfig_of(account), account_kubeconfig(client, account, PORT).await?)?)
+}
+
+/// A kubeconfig for a shipped ServiceAccount of the API server on `port`, which `client` leads to.
+pub async fn account_kubeconfig(client: &Client, account: &str, port: u16) -> Result<String> {
     const MONTH: u32 = 30 * 24 * 3600;
     let accounts = crate::object::api(client, "v1", "ServiceAccount", Some(NAMESPACE))?;
     let request = json!({"spec": {"expirationSeconds": MONTH}});
     let reply: Value =
         accounts.create_subresource("token", account, &Default::default(), &request).await?;
-    let server = format!("https://{ADDRESS}:{PORT}");
+    let server = format!("https://{ADDRESS}:{port}");
     let kubeconfig = json!({
         "apiVersion": "v1", "kind": "Config", "current-context": "lab",
         "clusters": [{"name": "lab", "cluster": {"server": server, "certificate-authority": state("kubernetes/ca.crt")}}],
         "users": [{"name": account, "user": {"token": text(&reply, "/status/token")?}}],
         "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": account, "namespace": NAMESPACE}}],
     });
-    Ok(fs::write(kubeconfig_of(account), kubeconfig.to_string())?)
+    Ok(kubeconfig.to_string())
 }
