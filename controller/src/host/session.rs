@@ -30,7 +30,7 @@ pub(super) async fn check(link: &Link, user: &str) -> Result<Result<(), Fault>, 
     }
     if has("systemd") && !has("lingering") {
         missing.push(format!(
-            "lingering is off, so VMs lose their daemon when the SSH session ends; run `loginctl enable-linger {user}`"
+            "lingering is off, so systemd may take the daemon's files at logout; run `loginctl enable-linger {user}`"
         ));
     }
     Ok(if missing.is_empty() {

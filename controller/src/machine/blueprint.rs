@@ -66,9 +66,8 @@ impl Order<'_> {
     fn additional_disks(&self) -> impl Iterator<Item = (Step, Disk)> {
         let places = self.footprint.disks.iter().zip(&self.cleared.disk_pools);
         self.machine.additional_disks.iter().zip(places).map(|(wanted, (named, directory))| {
-            let serial = Some(wanted.name.replace(':', "-").chars().take(SERIAL_LENGTH).collect());
             let disk = Disk {
-                serial,
+                serial: Some(self.serial(&wanted.name)),
                 ..disk(directory, &named.volume, Format::Qcow2, wanted.bus, DiskRole::Data)
             };
             (
@@ -79,6 +78,17 @@ impl Order<'_> {
                 disk,
             )
         })
+    }
+
+    /// The start of a disk's name. Where disks would share that, their indexes tell them apart.
+    fn serial(&self, name: &str) -> String {
+        let cut = |name: &str, length| format!("{:.length$}", name.replace(':', "-"));
+        let (disks, start) = (self.machine.additional_disks.iter(), cut(name, SERIAL_LENGTH));
+        if disks.clone().filter(|disk| cut(&disk.name, SERIAL_LENGTH) == start).count() == 1 {
+            return start;
+        }
+        let index = format!("-{}", disks.take_while(|disk| disk.name != name).count());
+        cut(name, SERIAL_LENGTH - index.len()) + &index
     }
 
     fn boot_data(&self, bootstrap: &Bootstrap) -> Result<(Step, Disk), Halt> {

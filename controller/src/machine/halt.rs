@@ -124,10 +124,10 @@ impl From<Box<StepFailed>> for Halt {
         let message = failure.to_string();
         match failure.step {
             _ if failure.cause.ends_the_connection() => Self::NoNews,
-            // The helper's own words, which no locale translates.
-            Step::Start(_) if message.contains("access denied by acl file") => {
+            // The helper's own words, which no locale translates, for a denial and for an unreadable file.
+            Step::Start(_) if message.contains(" acl file") => {
                 Reason::BridgeNotAllowed.because(format!(
-                    "add `allow <bridge>` to QEMU's bridge.conf on the host: {message}"
+                    "add `allow <bridge>` to QEMU's bridge.conf on the host, readable by the account: {message}"
                 ))
             }
             Step::Start(_) => Reason::DomainStartFailed.because(message),

@@ -115,3 +115,20 @@ async fn a_machine_made_by_the_go_provider_is_left_alone_and_held() -> Result<()
     assert_eq!(host.snapshot().await?, before);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_successor_with_the_same_address_waits_until_the_old_vm_is_gone() -> Result<()> {
+    let (namespace, host) = lab().await?;
+    let old = running(&namespace, "old", json!({"shutdownGraceSeconds": 3600})).await?;
+    let addresses = old.get().await?["spec"]["network"]["addresses"].take();
+    old.delete().await?;
+    old.reason("Ready", "Deleting").await?;
+    let new = namespace.machine("new", json!({"network": {"addresses": addresses}})).await?;
+    assert_says(&new.reason("Ready", "WaitingForPredecessor").await?, &["old"]);
+    assert_eq!(host.virsh("list --all --name").await?, old.domain_name());
+
+    old.patch(json!({"spec": {"shutdownGraceSeconds": 0}})).await?;
+    new.ready().await?;
+    assert_eq!(host.virsh("list --all --name").await?, new.domain_name());
+    Ok(())
+}

@@ -94,3 +94,17 @@ async fn bootstrap_data_is_waited_for_and_checked() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_failed_first_start_is_no_provisioning_and_is_tried_again() -> Result<()> {
+    let (namespace, host) = lab().await?;
+    // Passes for a bridge until libvirt plugs the VM into it.
+    host.sh("ip tuntap add br7 mode tap").await?;
+    let machine = namespace.machine("worker", json!({"network": {"name": "br7"}})).await?;
+    assert_says(&machine.reason("Ready", "DomainStartFailed").await?, &["br7"]);
+    let object = machine.get().await?;
+    assert!(object["spec"]["providerID"].is_null() && object["status"]["failureReason"].is_null());
+
+    host.sh("ip link delete br7; ip link add br7 type bridge").await?;
+    machine.ready().await.map(drop)
+}

@@ -51,3 +51,17 @@ async fn a_bridge_that_is_missing_or_not_allowed_is_named_on_the_machine() -> Re
     host.sh("echo 'allow br1' >>/etc/qemu/bridge.conf").await?;
     denied.ready().await.map(drop)
 }
+
+#[tokio::test]
+async fn with_no_bridge_conf_as_debian_ships_no_bridge_is_allowed() -> Result<()> {
+    let (namespace, host) = (Namespace::new().await?, Host::boot().await?);
+    host.sh("rm -r /etc/qemu").await?;
+    register(&namespace, &host).await?;
+    let machine = namespace.machine("worker", json!({})).await?;
+    assert_says(&machine.reason("Ready", "BridgeNotAllowed").await?, &["br0", "bridge.conf"]);
+
+    namespace.bypass_admission().await?;
+    let nat = namespace.machine("nat", json!({"network": {"type": "network"}})).await?;
+    assert_says(&failure(&nat, "NetworkTypeUnsupported").await?, &["bridge"]);
+    Ok(())
+}

@@ -141,3 +141,27 @@ async fn a_refresh_that_meets_another_volume_job_is_retried() -> Result<()> {
     };
     tokio::try_join!(job, machine).map(drop)
 }
+
+#[tokio::test]
+async fn a_base_may_be_an_overlay_or_raw_and_a_size_need_not_be_whole_sectors() -> Result<()> {
+    let (namespace, host) = lab().await?;
+    host.sh(&format!(
+        "cd {POOL}; truncate -s 8M bottom.img; qemu-io -f raw -c 'write -P 7 0 64k' bottom.img
+         qemu-img create -q -f qcow2 -b bottom.img -F raw layer.qcow2"
+    ))
+    .await?;
+    for (name, base, strategy) in [
+        ("overlay", "layer.qcow2", "copy-on-write"),
+        ("flattened", "layer.qcow2", "full-clone"),
+        ("converted", "bottom.img", "full-clone"),
+    ] {
+        let disk = json!({"baseImage": base, "cloneStrategy": strategy, "size": "1500M"});
+        let machine = running(&namespace, name, json!({"rootDisk": disk})).await?;
+        let root = format!("{POOL}/{}", root_volume(&machine).await?);
+        assert!(image_info(&host, &root).await?["virtual-size"].as_u64() >= Some(1_500_000_000));
+        host.sh(&format!("qemu-io -rU -c 'read -P 7 0 64k' {root}")).await?;
+        let live = host.virsh(&format!("dumpxml {}", machine.domain_name())).await?;
+        assert_eq!(live.contains("bottom.img"), name == "overlay", "{name}: {live}");
+    }
+    Ok(())
+}

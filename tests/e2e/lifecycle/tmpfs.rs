@@ -1,4 +1,3 @@
-use caplv_lab::paths::source;
 use caplv_lab::prelude::*;
 
 use super::{assert_says, failure, field, lab, running};
@@ -6,8 +5,8 @@ use super::{assert_says, failure, field, lab, running};
 const SCRIPT: &str = "/usr/local/sbin/caplv-host";
 
 pub async fn install_caplv_host(host: &Host) -> Result<()> {
-    std::fs::copy(source("../../deploy/caplv-host"), host.path(SCRIPT)?)?;
-    host.sh(&format!("echo 'caplv ALL=(root) NOPASSWD: {SCRIPT}' >/etc/sudoers.d/caplv; echo 'umask 077' >/home/caplv/.bashrc")).await.map(drop)
+    host.install_caplv_host().await?;
+    host.sh("echo 'umask 077' >/home/caplv/.bashrc").await.map(drop)
 }
 
 /// Names a storage pool that no host has, since it is not a target.
@@ -111,6 +110,33 @@ async fn caplv_host_takes_names_and_sizes_and_nothing_else() -> Result<()> {
             .await?;
         assert!(said.contains(complaint) && !said.contains("accepted"), "{arguments}: {said}");
     }
+    assert_eq!(host.snapshot().await?, before);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_guest_tells_its_disks_apart_and_is_paused_when_it_fills_its_tmpfs() -> Result<()> {
+    let (namespace, host) = lab().await?;
+    install_caplv_host(&host).await?;
+    host.stage(Mode::System, Image::Tiny).await?;
+    let before = host.snapshot().await?;
+    let disks = ["logs", "postgres-data-volume-a", "postgres-data-volume-b"]
+        .map(|name| json!({"name": name, "size": "8Mi", "storagePool": "default"}));
+    let patch = json!({
+        "domain": {"memoryMB": 256},
+        "rootDisk": {"baseImage": Image::Tiny.volume()},
+        "additionalDisks": disks,
+    });
+    let patch = caplv_lab::object::merged(ephemeral("8M"), &patch);
+    let machine = namespace.ownerless_machine("worker", patch).await?;
+    let script = "#!/bin/sh\necho serials $(grep -h . /sys/block/vd?/serial)\nyes | dd of=/dev/vda conv=fsync bs=4k count=8192\n";
+    machine.adopt_with(script).await?;
+    assert_says(&machine.reason("Ready", "DomainPaused").await?, &["pool is full"]);
+    assert_says(
+        &host.consoles().await?,
+        &["serials logs postgres-data-volu-1 postgres-data-volu-2"],
+    );
+    machine.remove().await?;
     assert_eq!(host.snapshot().await?, before);
     Ok(())
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# enter-root.sh LAYERS DIR SCRIPT: makes an overlay of LAYERS the root, with its changes kept in
-# DIR, and runs SCRIPT there under a reaper. The caller supplies fresh namespaces.
+# enter-root.sh LAYERS DIR SCRIPT [--as-init]: makes an overlay of LAYERS the root, with its changes kept in
+# DIR, and runs SCRIPT there under a reaper, or as PID 1. The caller supplies fresh namespaces.
 set -euo pipefail
 layers=$1 dir=$2 script=$(<"$3")
 root=$dir/root
@@ -34,4 +34,6 @@ export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 umount --lazy /mnt
 
 # Without a reaper, libvirt waits two seconds for every QEMU that it stops.
-exec env -i PATH="$PATH" HOME=/root tini -- bash -c "$script"
+reaper=(tini --)
+[ "${4:-}" != --as-init ] || reaper=()
+exec env -i PATH="$PATH" HOME=/root "${reaper[@]}" bash -c "$script"

@@ -12,7 +12,7 @@ use nix::unistd::Pid;
 use parking_lot::Mutex;
 use tokio::process::Command;
 
-use crate::paths::{cached, require_lab, source, state};
+use crate::paths::{cached, checkout, require_lab, source, state};
 use crate::process::{Daemon, run};
 use crate::wait::eventually;
 
@@ -84,6 +84,7 @@ struct Shared {
     /// The last part of its addresses.
     number: u8,
     directory: PathBuf,
+    bare: bool,
     running: Mutex<Option<Running>>,
 }
 
@@ -94,6 +95,16 @@ struct Running {
 
 impl Host {
     pub async fn boot() -> Result<Self> {
+        Self::create(false).await
+    }
+
+    /// Debian's packages as installed, under systemd, with only the sudoer `admin`, whose key is
+    /// `/root/admin_key`. Nothing is set up for caplv.
+    pub async fn boot_bare() -> Result<Self> {
+        Self::create(true).await
+    }
+
+    async fn create(bare: bool) -> Result<Self> {
         require_lab()?;
         // In rotation, so that an address rests before it is used again.
         static NEXT: AtomicUsize = AtomicUsize::new(0);
@@ -106,7 +117,7 @@ impl Host {
         .map(|number| (number, state(&format!("hosts/{number}"))))
         .find(|(_, directory)| fs::create_dir(directory).is_ok())
         .context("no address is free for another host")?;
-        let host = Self(Arc::new(Shared { number, directory, running: Mutex::default() }));
+        let host = Self(Arc::new(Shared { number, directory, bare, running: Mutex::default() }));
         host.power_on().await?;
         Ok(host)
     }
@@ -117,21 +128,33 @@ impl Host {
     }
 
     pub async fn power_on(&self) -> Result<()> {
-        let Shared { number, directory, running } = &*self.0;
+        let Shared { number, directory, bare, running } = &*self.0;
         let pid_file = directory.join("pid");
         fs::write(&pid_file, "")?;
-        let layers = [cached("host-layer/upper"), cached("host-packages/root")];
-        let mut command = Command::new("unshare");
+        let mut layers = vec![cached("host-packages/root")];
+        let (mut command, boot, init);
+        if *bare {
+            (command, boot, init) =
+                (Command::new(source("host/in-cgroup.sh")), "host/boot-bare.sh", Some("--as-init"));
+            command.arg("unshare");
+        } else {
+            (command, boot, init) = (Command::new("unshare"), "host/boot.sh", None);
+            layers.insert(0, cached("host-layer/upper"));
+        }
         command
             .args(["--mount", "--pid", "--net", "--uts", "--ipc", "--fork", "--kill-child"])
             .current_dir(directory);
         command.arg(source("host/plug-in.sh")).arg(number.to_string());
         command.arg(source("host/enter-root.sh")).arg(std::env::join_paths(layers)?).arg(directory);
-        command.arg(source("host/boot.sh"));
+        command.arg(source(boot)).args(init);
 
         let mut supervisor = Daemon::start(&format!("host{number}"), &mut command)?;
-        let booted = PathBuf::from(format!("/proc/{}/root/run/booted", supervisor.pid()));
-        supervisor.ready_when(async || booted.exists()).await?;
+        let booted = |pid: String| PathBuf::from(format!("/proc/{}/root/run/booted", pid.trim()));
+        supervisor
+            .ready_when(async || {
+                fs::read_to_string(&pid_file).is_ok_and(|pid| booted(pid).exists())
+            })
+            .await?;
         let init = Pid::from_raw(fs::read_to_string(pid_file)?.trim().parse()?);
         *running.lock() = Some(Running { init, supervisor });
         Ok(())
@@ -209,6 +232,14 @@ impl Host {
         tokio::fs::copy(image.file(), self.path(&volume)?).await?;
         self.sh(&format!("chown --reference={} {volume}", mode.pool_path())).await?;
         self.virsh_in(mode, "pool-refresh default").await.map(drop)
+    }
+
+    /// Installs `caplv-host`, which ephemeral pools need, and lets the account run it.
+    pub async fn install_caplv_host(&self) -> Result<()> {
+        const SCRIPT: &str = "/usr/local/sbin/caplv-host";
+        fs::copy(checkout("deploy/caplv-host"), self.path(SCRIPT)?)?;
+        let rule = format!("caplv ALL=(root) NOPASSWD: {SCRIPT} mount *, {SCRIPT} unmount *");
+        self.sh(&format!("echo '{rule}' >/etc/sudoers.d/caplv")).await.map(drop)
     }
 
     /// Lists everything that a machine could leave behind, in both modes.
