@@ -2,6 +2,7 @@
 
 mod admission;
 mod figures;
+mod lifecycle;
 mod provision;
 
 use std::time::Duration;
@@ -18,6 +19,7 @@ type Benchmark = fn(&mut Figures) -> LocalBoxFuture<'_, Result<()>>;
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     // In the order that they run.
     ("provision", |figures| Box::pin(provision::run(figures))),
+    ("lifecycle", |figures| Box::pin(lifecycle::run(figures))),
     // Last, since it leaves the API server busy.
     ("admission", |figures| Box::pin(admission::run(figures))),
 ];

@@ -77,7 +77,7 @@ pub async fn run(figures: &mut Figures) -> Result<()> {
 }
 
 /// The time from just before `trigger` until a watch, already open, sees `done`.
-async fn time<T>(
+pub(super) async fn time<T>(
     object: &Object,
     trigger: impl Future<Output = Result<T>>,
     done: fn(&Value) -> bool,
