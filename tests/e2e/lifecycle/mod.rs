@@ -6,6 +6,7 @@ mod deletion;
 mod domains;
 mod hosts;
 mod interruption;
+mod playbook;
 mod preflight;
 mod restarts;
 mod session;

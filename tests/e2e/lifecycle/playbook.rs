@@ -9,7 +9,7 @@ use caplv_lab::wait::BOOT_DEADLINE;
 use tokio::process::Command;
 
 use super::tmpfs::ephemeral;
-use super::{assert_says, running};
+use super::{assert_says, failure, running};
 
 const HELPER: &str = "/usr/lib/qemu/qemu-bridge-helper";
 
@@ -114,11 +114,18 @@ async fn a_session_host_keeps_its_machines_while_nobody_is_logged_in() -> Result
     .await?;
     assert_eq!(host.virsh_in(Mode::Session, "list --name").await?.lines().count(), 2);
     assert_eq!(qemu_processes(&host, "pid").await?, started);
+
+    // After a reboot, it is the controller's connection that starts the daemon, and so the VM.
+    host.power_off();
+    host.power_on().await?;
     namespace.controller.start().await?;
+    failure(&machines[1], "DomainLost").await?;
+    assert_eq!(host.virsh_in(Mode::Session, "list --name").await?, machines[0].domain_name());
     for machine in machines {
         machine.remove().await?;
     }
-    assert_eq!(host.sh("find /run/caplv ~caplv/.local/share/libvirt/images -mindepth 1 -printf %f").await?, "blank.qcow2");
+    assert_eq!(host.sh("ls ~caplv/.local/share/libvirt/images").await?, "blank.qcow2");
+    assert_eq!(host.virsh_in(Mode::Session, "pool-list --all --name").await?.trim(), "default");
 
     host.sh("loginctl disable-linger caplv").await?;
     object.patch(json!({"spec": {"healthCheckIntervalSeconds": 60}})).await?;
@@ -126,7 +133,10 @@ async fn a_session_host_keeps_its_machines_while_nobody_is_logged_in() -> Result
     assert!(message.contains("enable-linger caplv") && !message.contains("setuid"), "{message}");
 
     // The privilege is for one group, and outlasts a new version of the package.
-    host.sh(&format!("runuser -u admin -- test ! -x {HELPER} -a ! -r /etc/qemu/caplv-bridges.conf")).await?;
+    host.sh(&format!(
+        "runuser -u admin -- test ! -x {HELPER} -a ! -r /etc/qemu/caplv-bridges.conf"
+    ))
+    .await?;
     let upgrade = format!(
         "cd /tmp; install -D /bin/true new{HELPER}; install -d new/DEBIAN
          printf 'Package: qemu-system-common\\nVersion: 99:1\\nArchitecture: amd64\\n' >new/DEBIAN/control
@@ -153,5 +163,39 @@ async fn bad_variables_are_named_before_anything_changes() -> Result<()> {
         "failed=1",
     ];
     assert_says(&play(&host, &variables).await?, &complaints);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_manuals_commands_work_and_the_playbook_keeps_what_the_owner_set_up() -> Result<()> {
+    let host = Host::boot_bare().await?;
+    host.sh("mkdir /root/deploy; cp /root/client_key.pub /root/id_caplv.pub").await?;
+    fs::copy(checkout("deploy/caplv-host"), host.path("/root/deploy/caplv-host")?)?;
+    let manual = fs::read_to_string(checkout("docs/host-setup.md"))?;
+    for (commands, _) in manual.split("```sh\n").skip(1).filter_map(|rest| rest.split_once("```")) {
+        host.sh(&format!("cd; umask 077; {commands}")).await?;
+    }
+    let namespace = Namespace::new().await?;
+    register(&namespace, &host, Mode::Session).await?;
+    running(&namespace, "worker", ephemeral("64M")).await?;
+    assert_eq!(host.virsh("pool-list --autostart --name").await?.trim(), "default");
+
+    host.sh(&format!("chmod 4755 {HELPER}; useradd --create-home --groups libvirt vms")).await?;
+    let variables = json!({
+        "libvirt_mode": "session", "session_allowed_bridges": ["br0", "br1"],
+        "caplv_user": "vms", "caplv_pool": "fast", "caplv_pool_path": "/home/vms/fast disks",
+    });
+    assert_says(&play(&host, &variables).await?, &["unreachable=0", "failed=0"]);
+    assert_eq!(host.sh(&format!("stat -c %a {HELPER}")).await?, "4755");
+    assert!(!host.sh("id vms").await?.contains("libvirt"));
+    let pool = host.sh("cat ~vms/.config/libvirt/storage/autostart/fast.xml").await?;
+    assert_says(&pool, &["<path>/home/vms/fast disks</path>"]);
+
+    // Where everyone may run the helper, as on RHEL, the bridges are still for the group alone.
+    let plug = async |user| {
+        host.sh(&format!("runuser -u {user} -- {HELPER} --br=br1 --fd=1 2>&1 || true")).await
+    };
+    assert_says(&plug("admin").await?, &["access denied by acl file"]);
+    assert_says(&plug("vms").await?, &["br1", "No such device"]);
     Ok(())
 }
