@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::watch::Key;
 
 const GROUP: &str = "cluster.x-k8s.io";
+pub const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[kube(
@@ -70,6 +71,7 @@ impl Cluster {
 pub struct MachineSpec {
     pub cluster_name: String,
     pub bootstrap: Bootstrap,
+    pub failure_domain: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

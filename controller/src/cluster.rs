@@ -1,10 +1,11 @@
 //! A LibvirtCluster is provisioned once it has an endpoint. Whether that answers gates nothing:
 //! it cannot before the first control-plane machine runs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use caplv_crds::cluster::{Endpoint, Initialization};
+use caplv_crds::cluster::{Endpoint, FailureDomain, Initialization};
 use caplv_crds::keys::MANAGED_BY_ANNOTATION;
 use caplv_crds::{LibvirtCluster, LibvirtClusterStatus, ValidCluster};
 use kube::ResourceExt;
@@ -15,9 +16,11 @@ use crate::api::is_deleting;
 use crate::capi;
 use crate::condition::{Conditions, READY};
 use crate::context::Context;
-use crate::watch::{Cache, Interests, Next, Reconciler, Topic};
+use crate::watch::{Cache, Interests, Key, Next, Reconciler, Topic};
 
 const CONTROL_PLANE_REACHABLE: &str = "ControlPlaneReachable";
+/// Cluster API's own limit.
+const MOST_FAILURE_DOMAINS: usize = 100;
 const DIAL_DEADLINE: Duration = Duration::from_secs(3);
 const DIAL_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -51,6 +54,10 @@ impl Reconciler for ClusterReconciler {
         conditions(&mut status, &object).set_paused(paused);
         let endpoint =
             if paused { None } else { report_readiness(&object, owner.is_some(), &mut status) };
+        if !paused {
+            status.failure_domains =
+                failure_domains(context, &Key::of(&*object).namespace, interests);
+        }
         let object = context.write_status(Self::cache(context), object, &status).await?;
 
         let Some(endpoint) = endpoint else { return Ok(None) };
@@ -91,6 +98,19 @@ fn report_readiness(
     }
     conditions(status, object).set(READY, endpoint.is_some(), reason, &message);
     endpoint
+}
+
+fn failure_domains(
+    context: &Context,
+    namespace: &str,
+    interests: &Interests,
+) -> Vec<FailureDomain> {
+    interests.add(Topic::Hosts(namespace.into()));
+    let hosts = context.caches.hosts.within(namespace);
+    let names: BTreeSet<_> =
+        hosts.iter().filter_map(|(_, host)| host.spec.failure_domain()).collect();
+    let domains = names.into_iter().take(MOST_FAILURE_DOMAINS);
+    domains.map(|name| FailureDomain { name: name.into(), control_plane: true }).collect()
 }
 
 async fn dial(endpoint: &Endpoint) -> std::io::Result<()> {

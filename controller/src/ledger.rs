@@ -1,61 +1,134 @@
-//! What machines hold: their claims, and what each is charged to its host.
+//! What machines hold: their claims, and their places on hosts.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use caplv_crds::keys::MACHINE_FINALIZER;
+use caplv_crds::lookup::cluster_name_of;
 use caplv_crds::{Claims, Findings, LibvirtCluster, LibvirtHost, LibvirtMachine, Lookup};
+use kube::ResourceExt;
+use kube::core::{Selector, SelectorExt};
+use uuid::Uuid;
 
+use crate::api::has_finalizer;
+use crate::capi::CONTROL_PLANE_LABEL;
 use crate::context::Caches;
-use crate::watch::Key;
+use crate::watch::{Key, within};
 
+/// The sum of a host's placed machines.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Charge {
-    pub vcpus: u64,
-    /// The VM's memory and its tmpfs.
-    pub memory_mb: u64,
+pub struct Load {
+    pub machines: i64,
+    pub vcpus: i64,
+    /// The VMs' memory and their tmpfs.
+    pub memory_mb: i64,
 }
 
-impl Charge {
-    pub fn of(machine: &LibvirtMachine) -> Self {
-        let allocation = machine.spec.allocation.unwrap_or_default();
-        let count = |value: i64| u64::try_from(value).unwrap_or_default();
-        Self {
-            vcpus: count(allocation.vcpus),
-            memory_mb: count(allocation.memory_mb) + count(allocation.ephemeral_mb),
+/// A placed machine.
+#[derive(Debug)]
+pub struct Tenancy {
+    pub host: Key,
+    pub uuid: Uuid,
+    pub cluster: Option<String>,
+    pub control_plane: bool,
+    /// The libvirt networks that its VM uses. Emptied once the VM is gone.
+    pub networks: Vec<String>,
+    vcpus: u32,
+    memory_mb: u32,
+}
+
+impl Tenancy {
+    fn of(key: &Key, machine: &LibvirtMachine) -> Option<Self> {
+        let (spec, allocation) = (&machine.spec, machine.spec.allocation.unwrap_or_default());
+        // A UUID and an allocation alone may have come with a copied manifest.
+        if !has_finalizer(machine, MACHINE_FINALIZER) && !spec.is_provisioned() {
+            return None;
         }
+        let count = |value: i64| value.max(0).try_into().unwrap_or(u32::MAX);
+        Some(Self {
+            host: Key::new(&key.namespace, spec.host_name()?),
+            uuid: spec.uuid()?,
+            cluster: cluster_name_of(machine).map(Into::into),
+            control_plane: machine.labels().contains_key(CONTROL_PLANE_LABEL),
+            networks: spec.libvirt_networks(),
+            vcpus: count(allocation.vcpus),
+            memory_mb: count(allocation.memory_mb.saturating_add(allocation.ephemeral_mb)),
+        })
     }
 }
 
 #[derive(Default)]
 pub struct Ledger {
     claims: Claims,
-    charges: HashMap<Key, Charge>,
+    tenancies: BTreeMap<Key, Tenancy>,
+    loads: HashMap<Key, Load>,
+    hosts_by_uuid: HashMap<Uuid, Key>,
+    /// Machines that no host fits, with the hosts that they would take.
+    waiting: BTreeMap<Key, Selector>,
 }
 
 impl Ledger {
     /// Records a machine as it is stored, or as it will be once its placement is written.
     pub fn record(&mut self, key: &Key, machine: Option<&LibvirtMachine>) {
-        if let Some(machine) = machine {
-            self.claims.insert(machine);
-            self.charges.insert(key.clone(), Charge::of(machine));
-        } else {
-            self.claims.remove(key);
-            self.charges.remove(key);
+        self.waiting.remove(key);
+        match machine {
+            Some(machine) => self.claims.insert(machine),
+            None => drop(self.claims.remove(key)),
+        }
+        if let Some(old) = self.tenancies.remove(key) {
+            self.hosts_by_uuid.remove(&old.uuid);
+            self.add_load(&old, -1);
+        }
+        if let Some(new) = machine.and_then(|machine| Tenancy::of(key, machine)) {
+            self.hosts_by_uuid.insert(new.uuid, new.host.clone());
+            self.add_load(&new, 1);
+            self.tenancies.insert(key.clone(), new);
         }
     }
 
-    pub fn allocated(&self, host: &Key) -> Charge {
-        let charges =
-            self.claims.machines_on(host).filter_map(|machine| self.charges.get(&machine.key));
-        charges.fold(Charge::default(), |sum, charge| Charge {
-            vcpus: sum.vcpus.saturating_add(charge.vcpus),
-            memory_mb: sum.memory_mb.saturating_add(charge.memory_mb),
-        })
+    fn add_load(&mut self, tenancy: &Tenancy, times: i64) {
+        let load = self.loads.entry(tenancy.host.clone()).or_default();
+        load.machines += times;
+        load.vcpus += times * i64::from(tenancy.vcpus);
+        load.memory_mb += times * i64::from(tenancy.memory_mb);
+        if load.machines == 0 {
+            self.loads.remove(&tenancy.host);
+        }
     }
 
-    /// Whether any machine names this host.
-    pub fn has_tenants(&self, host: &Key) -> bool {
-        self.claims.machines_on(host).next().is_some()
+    pub fn load(&self, host: &Key) -> Load {
+        self.loads.get(host).copied().unwrap_or_default()
+    }
+
+    pub fn host_of(&self, machine: &Key) -> Option<Key> {
+        self.tenancies.get(machine).map(|tenancy| tenancy.host.clone())
+    }
+
+    pub fn tenancies<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Tenancy> {
+        within(&self.tenancies, namespace).map(|(_, tenancy)| tenancy)
+    }
+
+    /// Whether this domain is charged to this host already.
+    pub fn is_tenant(&self, host: &Key, domain: Uuid) -> bool {
+        self.hosts_by_uuid.get(&domain) == Some(host)
+    }
+
+    pub fn leave_networks(&mut self, machine: &Key) {
+        if let Some(tenancy) = self.tenancies.get_mut(machine) {
+            tenancy.networks.clear();
+        }
+    }
+
+    /// Lasts until the machine is next recorded.
+    pub fn wait(&mut self, machine: &Key, selector: Selector) {
+        self.waiting.insert(machine.clone(), selector);
+    }
+
+    /// Whether any machine names this host, or waits for one like it.
+    pub fn is_wanted(&self, key: &Key, host: &LibvirtHost) -> bool {
+        self.claims.machines_on(key).next().is_some()
+            || within(&self.waiting, &key.namespace)
+                .any(|(_, wanted)| wanted.matches(host.labels()))
     }
 
     /// Whether any machine may have something on this host.

@@ -10,7 +10,6 @@ use crate::api::{Namespaced, has_finalizer};
 use crate::cluster::ClusterReconciler;
 use crate::context::Context;
 use crate::host::{HostReconciler, KeyKeeper};
-use crate::ledger::Charge;
 use crate::machine::MachineReconciler;
 use crate::watch::{Cache, Change, Key, Topic, Workers};
 use crate::workload::NodeReconciler;
@@ -27,6 +26,9 @@ pub async fn watch_everything(context: &Arc<Context>) {
         follow(context, &caches.hosts, move |context, change| {
             if change.touches(LibvirtHost::inventory) {
                 context.topics.announce(&Topic::Inventory(change.key.clone()));
+            }
+            if change.beyond_status() || change.touches(offer) {
+                context.topics.announce(&Topic::Hosts(change.key.namespace.clone()));
             }
             if change.beyond_status() {
                 context.topics.announce(&Topic::Host(change.key.clone()));
@@ -64,19 +66,25 @@ pub async fn watch_everything(context: &Arc<Context>) {
     );
 }
 
+/// All of a host's status that placement reads.
+fn offer(host: &LibvirtHost) -> Option<impl PartialEq> {
+    let status = host.status.as_ref()?;
+    Some((status.ready, host.room(0, 0), &status.inventory))
+}
+
 fn machine_changed(context: &Context, change: &Change<LibvirtMachine>) {
-    context.ledger.lock().record(change.key, change.new);
+    let vacated = {
+        let mut ledger = context.ledger.lock();
+        let before = ledger.host_of(change.key);
+        ledger.record(change.key, change.new);
+        before.is_some() && before != ledger.host_of(change.key)
+    };
     context.topics.announce(&Topic::Machine(change.key.clone()));
-    if change
-        .touches(|machine| (machine.spec.host_name(), machine.spec.uuid(), Charge::of(machine)))
-    {
-        for name in change.versions().filter_map(|machine| machine.spec.host_name()) {
-            let host = Key::new(&change.key.namespace, name);
-            if change.new.is_none() {
-                context.topics.announce(&Topic::Room(host.clone()));
-            }
-            context.topics.announce(&Topic::Tenants(host));
-        }
+    if vacated {
+        context.topics.announce(&Topic::Room(change.key.namespace.clone()));
+    }
+    for name in change.versions().filter_map(|machine| machine.spec.host_name()) {
+        context.topics.announce(&Topic::Tenants(Key::new(&change.key.namespace, name)));
     }
 }
 

@@ -4,7 +4,7 @@ use uuid::Uuid;
 use crate::wire::procedure;
 use crate::wire::xdr::{Decode, Encode};
 use crate::xml::{self, DomainDefinition, DomainDescription, Mark};
-use crate::{Client, Code, Result, ResultExt};
+use crate::{Client, Code, NodeInfo, Result, ResultExt};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Domain {
@@ -70,6 +70,18 @@ impl Decode for DomainState {
 impl Client {
     pub async fn domain_named(&self, name: &str) -> Result<Option<Domain>> {
         self.call(procedure::DOMAIN_BY_NAME, name).await.unless(&[Code::NO_DOMAIN])
+    }
+
+    pub async fn running_domains(&self) -> Result<Vec<Domain>> {
+        const ACTIVE: u32 = 1;
+        self.call(procedure::DOMAINS, (true, ACTIVE)).await
+    }
+
+    /// Its CPUs, and the memory that it may grow to.
+    pub async fn domain_size(&self, uuid: Uuid) -> Result<NodeInfo> {
+        let (_state, memory_kib, _ballooned, cpus): (u32, _, u64, _) =
+            self.call(procedure::DOMAIN_INFO, handle(uuid)).await?;
+        Ok(NodeInfo { cpus, memory_kib })
     }
 
     pub async fn domain_state(&self, uuid: Uuid) -> Result<DomainState> {

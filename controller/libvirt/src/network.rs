@@ -2,7 +2,8 @@ use bytes::Bytes;
 use uuid::Uuid;
 
 use crate::wire::procedure;
-use crate::wire::xdr::Decode;
+use crate::wire::xdr::{Decode, Encode};
+use crate::xml::{self, NatNetwork, NetworkDescription};
 use crate::{Client, Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,10 +18,39 @@ impl Decode for Network {
     }
 }
 
+impl Encode for Network {
+    fn encode(&self, out: &mut Vec<u8>) {
+        (self.name.as_str(), self.uuid).encode(out);
+    }
+}
+
+/// The daemon finds a network by its UUID alone.
 impl Client {
     /// Every network, with whether it is active.
     pub async fn networks(&self) -> Result<Vec<(Network, bool)>> {
         optional(self.list(procedure::NETWORKS).await)
+    }
+
+    pub async fn describe_network(&self, network: &Network) -> Result<NetworkDescription> {
+        xml::parse(&self.call::<String>(procedure::NETWORK_XML, (network, 0)).await?)
+    }
+
+    pub async fn define_network(&self, definition: &NatNetwork) -> Result<()> {
+        self.call(procedure::NETWORK_DEFINE, definition.to_xml().as_str()).await
+    }
+
+    /// Starts it now and at every boot.
+    pub async fn start_network(&self, network: &Network) -> Result<()> {
+        self.call::<()>(procedure::NETWORK_SET_AUTOSTART, (network, true)).await?;
+        self.call(procedure::NETWORK_START, network).await
+    }
+
+    pub async fn stop_network(&self, network: &Network) -> Result<()> {
+        self.call(procedure::NETWORK_STOP, network).await
+    }
+
+    pub async fn undefine_network(&self, network: &Network) -> Result<()> {
+        self.call(procedure::NETWORK_UNDEFINE, network).await
     }
 }
 

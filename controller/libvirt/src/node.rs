@@ -5,6 +5,7 @@ use crate::wire::xdr::Skip;
 use crate::xml::{self, Capabilities, DomainType};
 use crate::{Client, Result};
 
+/// The size of a host, or of a domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NodeInfo {
     pub cpus: u32,
@@ -23,6 +24,11 @@ impl Client {
         let (_model, memory_kib, cpus): (Skip<128>, _, _) =
             self.call(procedure::NODE_INFO, ()).await?;
         Ok(NodeInfo { cpus, memory_kib })
+    }
+
+    /// In bytes, without caches that the kernel could drop.
+    pub async fn free_memory(&self) -> Result<u64> {
+        self.call(procedure::FREE_MEMORY, ()).await
     }
 
     pub async fn capabilities(&self) -> Result<Capabilities> {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use caplv_libvirt::{Event, Events};
-use tokio::sync::Notify;
 
-use crate::watch::{Key, Topic, Topics};
+use super::inventory::RECLAIM_MARK;
+use super::{Link, Pass};
+use crate::watch::Topic;
 
 /// Runs until the connection ends, and then wakes the host's worker.
 pub(super) struct EventPump {
@@ -14,12 +15,26 @@ pub(super) struct EventPump {
 }
 
 impl EventPump {
-    pub fn start(mut events: Events, host: Key, topics: Arc<Topics>, worker: Arc<Notify>) -> Self {
+    pub fn start(mut events: Events, link: &Arc<Link>, pass: &Pass<'_>) -> Self {
+        let (link, context) = (Arc::downgrade(link), pass.context.clone());
+        let (host, worker) = (pass.key.clone(), pass.interests.signal());
         let inventory_changed = Arc::<AtomicBool>::default();
         let changed = inventory_changed.clone();
         tokio::spawn(async move {
+            let topics = &context.topics;
             while let Some(event) = events.next().await {
-                if matches!(event, Event::Pool(_) | Event::Network) {
+                // Set here, so that not even a build in progress starts its VM.
+                if matches!(&event, Event::Pool(pool) if pool.name == RECLAIM_MARK)
+                    && let Some(link) = link.upgrade()
+                {
+                    link.set_reclaimed(true);
+                }
+                let changes_holdings = match &event {
+                    Event::Pool(_) | Event::Network => true,
+                    Event::Domain(domain) => !context.ledger.lock().is_tenant(&host, domain.uuid),
+                    Event::PoolRefreshed(_) => false,
+                };
+                if changes_holdings {
                     changed.store(true, Ordering::Release);
                     worker.notify_one();
                 }
@@ -44,7 +59,7 @@ impl EventPump {
         Self { inventory_changed }
     }
 
-    /// Whether a pool or network has changed since this was last asked.
+    /// Whether a pool, a network or a foreign domain has changed since this was last asked.
     pub fn take_inventory_change(&self) -> bool {
         self.inventory_changed.swap(false, Ordering::AcqRel)
     }

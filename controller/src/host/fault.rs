@@ -14,6 +14,7 @@ pub enum Reason {
     HostKeyMismatch,
     HypervisorUnavailable,
     SessionModeMisconfigured,
+    Reclaimed,
 }
 
 impl Reason {

@@ -37,12 +37,10 @@ impl Reconciler for KeyKeeper {
         }
         let key = Key::of(&*secret);
         let uses_it = |host: &LibvirtHost| secret_names(host).any(|name| name == key.name);
-        let users = context
-            .caches
-            .hosts
-            .filter(|host_key, host| host_key.namespace == key.namespace && uses_it(host));
+        let mut users = context.caches.hosts.within(&key.namespace);
+        users.retain(|(_, host)| uses_it(host));
         // One host that needs the key is reason enough, so only that one is followed.
-        let needed = users.iter().map(|host| Key::of(&**host)).any(|host| {
+        let needed = users.into_iter().any(|(host, _)| {
             interests.add(Topic::Host(host.clone()));
             if is_deleting(&*secret) {
                 interests.add(Topic::Tenants(host.clone()));

@@ -1,7 +1,10 @@
-//! The one connection to a host: libvirt's RPC over SSH, and the few things asked of the shell.
+//! The one connection to a host: libvirt's RPC over SSH.
+
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use caplv_crds::Mode;
 use caplv_libvirt::{Client, Code, Events};
+use tokio::sync::Mutex;
 
 use super::{Fault, Reason};
 use crate::ssh::{self, Channel, ChannelGuard, KeyDirectory, Route, Ssh};
@@ -9,7 +12,10 @@ use crate::ssh::{self, Channel, ChannelGuard, KeyDirectory, Route, Ssh};
 pub struct Link {
     pub libvirt: Client,
     pub ssh: Ssh,
+    /// Held while a managed network is made or removed, since several machines share it.
+    pub network_changes: Mutex<()>,
     pub(super) mode: Mode,
+    reclaimed: AtomicBool,
 }
 
 /// A second RPC connection over the same SSH connection, for work that would hold up the first.
@@ -26,6 +32,8 @@ pub enum Error {
     Ssh(#[from] ssh::Error),
     #[error(transparent)]
     SideChannel(caplv_libvirt::Error),
+    #[error("the host's owner has reclaimed it")]
+    Reclaimed,
 }
 
 impl Error {
@@ -55,7 +63,8 @@ impl Link {
         match Client::open(reader, writer, &driver(mode)).await {
             Ok((libvirt, events)) => {
                 libvirt.subscribe().await.map_err(Error::from)?;
-                Ok((Self { libvirt, ssh, mode }, events))
+                let (network_changes, reclaimed) = Default::default();
+                Ok((Self { libvirt, ssh, network_changes, mode, reclaimed }, events))
             }
             Err(error) => Err(explain_refusal(&error, &ssh.complaints().await, &route.target.user)),
         }
@@ -68,19 +77,13 @@ impl Link {
         Ok(SideChannel { libvirt, _guard: guard })
     }
 
-    /// The names of the host's network devices. A session daemon cannot list them.
-    pub async fn network_devices(&self) -> Result<Vec<String>, Error> {
-        let table = self.ssh.script("cat /proc/net/dev", &[]).await?;
-        Ok(table
-            .lines()
-            .filter_map(|line| Some(line.split_once(':')?.0.trim().to_owned()))
-            .collect())
+    /// Whether the host's owner has taken it back, or an event has just hinted at that.
+    pub fn is_reclaimed(&self) -> bool {
+        self.reclaimed.load(Ordering::Acquire)
     }
 
-    /// A host that shuts down stops its guests just as its owner would.
-    pub async fn is_shutting_down(&self) -> Result<bool, Error> {
-        Ok(self.ssh.script("systemctl is-system-running 2>/dev/null; true", &[]).await?.trim()
-            == "stopping")
+    pub(super) fn set_reclaimed(&self, reclaimed: bool) {
+        self.reclaimed.store(reclaimed, Ordering::Release);
     }
 }
 

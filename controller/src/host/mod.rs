@@ -5,11 +5,13 @@ mod connections;
 mod credentials;
 mod events;
 mod fault;
+mod inventory;
 mod key_keeper;
 mod link;
 mod probe;
 mod session;
 mod status;
+mod survey;
 pub mod tmpfs;
 
 use std::sync::Arc;
@@ -19,6 +21,7 @@ use caplv_crds::keys::HOST_FINALIZER;
 use caplv_crds::{LibvirtHost, LibvirtHostStatus, ValidHost};
 use tokio::time::Instant;
 
+use connections::Publication;
 pub use connections::{Connection, Connections};
 use credentials::SecretVersions;
 use events::EventPump;
@@ -49,9 +52,11 @@ pub struct HostReconciler {
     backoff: Backoff,
     /// `None` for an idle host, which gets no traffic.
     hold_until: Next,
-    had_tenants: bool,
-    published: Option<connections::Publication>,
+    was_wanted: bool,
+    published: Option<Publication>,
     allocation: status::AllocationThrottle,
+    /// What was learnt, if writing it failed.
+    unwritten: Option<LibvirtHostStatus>,
 }
 
 struct Held {
@@ -73,6 +78,8 @@ struct Pass<'a> {
     key: Key,
     host: Arc<LibvirtHost>,
     status: LibvirtHostStatus,
+    /// The result of a check, if this pass made one.
+    outcome: Option<Connection>,
 }
 
 impl Reconciler for HostReconciler {
@@ -107,33 +114,39 @@ impl Reconciler for HostReconciler {
             context.set_finalizer(cache, host, HOST_FINALIZER, true).await?
         };
 
-        let status = host.status.clone().unwrap_or_default();
-        let mut pass = Pass { context, interests, key, host, status };
+        let status = self.unwritten.as_ref().or(host.status.as_ref()).cloned().unwrap_or_default();
+        let mut pass = Pass { context, interests, key, host, status, outcome: None };
         let next = match ValidHost::parse(&pass.host) {
             Ok(valid) => self.tend(&mut pass, &valid).await?,
             Err(findings) => {
                 (self.inputs, self.held) = (None, None);
-                self.publish(
-                    &mut pass,
-                    Connection::Down(Reason::InvalidSpec.because(findings.to_string())),
-                );
+                pass.report_connection(Connection::Down(
+                    Reason::InvalidSpec.because(findings.to_string()),
+                ));
                 None
             }
         };
         let allocation_due = self.allocation.report(&mut pass);
-        pass.write_status().await?;
-        Ok(next.into_iter().chain(allocation_due).min())
+        // The status goes first: a machine that is woken by the connection is placed by it.
+        let written = pass.write_status().await;
+        self.unwritten = written.is_err().then_some(pass.status);
+        if let Some(connection) = pass.outcome {
+            self.published
+                .get_or_insert_with(|| Publication::new(context, &pass.key))
+                .set(connection);
+        }
+        written.map(|()| next.into_iter().chain(allocation_due).min())
     }
 }
 
 impl HostReconciler {
     async fn tend(&mut self, pass: &mut Pass<'_>, valid: &ValidHost) -> kube::Result<Next> {
         let changed = self.follow_inputs(pass, valid).await?;
-        let has_tenants = pass.context.ledger.lock().has_tenants(&pass.key);
-        if changed || has_tenants || self.had_tenants {
+        let wanted = pass.is_wanted();
+        if changed || wanted || self.was_wanted {
             self.hold_until = Some(Instant::now() + HOLD);
         }
-        self.had_tenants = has_tenants;
+        self.was_wanted = wanted;
         let Some(hold_until) = self.hold_until.filter(|until| *until > Instant::now()) else {
             (self.held, self.published, self.next_check) = (None, None, None);
             pass.report_resting();
@@ -142,15 +155,18 @@ impl HostReconciler {
         if let Some(held) = self.held.take_if(|held| held.link.libvirt.ended().is_some()) {
             self.lose(&held);
         }
+        if let Some(held) = self.held.as_ref().filter(|held| held.events.take_inventory_change()) {
+            if held.link.is_reclaimed() {
+                self.next_check = None;
+            } else {
+                match inventory::holdings(&held.link, pass).await {
+                    Ok(holdings) => pass.report_holdings(holdings),
+                    Err(_) => held.link.libvirt.close(),
+                }
+            }
+        }
         if self.next_check.is_none_or(|due| due <= Instant::now()) {
             self.check(pass, valid).await?;
-        } else if let Some(held) =
-            self.held.as_ref().filter(|held| held.events.take_inventory_change())
-        {
-            match probe::inventory(&held.link).await {
-                Ok(inventory) => pass.status.inventory = Some(inventory),
-                Err(_) => held.link.libvirt.close(),
-            }
         }
         if self.held.is_none() {
             pass.report_resting();
@@ -203,10 +219,13 @@ impl HostReconciler {
         let connection =
             self.connect_and_probe(pass, valid, route).await.unwrap_or_else(Connection::Down);
         self.next_check = Some(match connection.fault() {
-            None => Instant::now() + valid.health_check_interval,
+            // A release is announced by an event.
+            None | Some(Fault { reason: Reason::Reclaimed, .. }) => {
+                Instant::now() + valid.health_check_interval
+            }
             Some(_) => self.backoff.fail(),
         });
-        self.publish(pass, connection);
+        pass.report_connection(connection);
         Ok(())
     }
 
@@ -221,26 +240,24 @@ impl HostReconciler {
             None => {
                 let (link, events) =
                     Link::open(&pass.context.keys, &route?, valid.uri.mode).await?;
-                let events = EventPump::start(
-                    events,
-                    pass.key.clone(),
-                    pass.context.topics.clone(),
-                    pass.interests.signal(),
-                );
-                Held { link: Arc::new(link), events, since: Instant::now() }
+                let link = Arc::new(link);
+                Held { events: EventPump::start(events, &link, pass), link, since: Instant::now() }
             }
         };
-        held.events.take_inventory_change();
-        let probe = probe::probe(&held.link, valid).await?;
-        pass.report_probe(&probe, valid);
-        let link = self.held.insert(held).link.clone();
-        Ok(Connection::Up { link, facts: probe.facts.map(Arc::new) })
+        let probe = probe::probe(&held.link, pass, valid).await?;
+        let facts = probe.facts.clone().map(Arc::new);
+        pass.report_probe(probe, valid);
+        Ok(Connection::Up { link: self.held.insert(held).link.clone(), facts })
     }
+}
 
-    fn publish(&mut self, pass: &mut Pass<'_>, connection: Connection) {
-        pass.report_connection(&connection);
-        self.published
-            .get_or_insert_with(|| connections::Publication::new(pass.context, &pass.key))
-            .set(connection);
+impl Pass<'_> {
+    fn is_wanted(&self) -> bool {
+        let ledger = self.context.ledger.lock();
+        let wanted = ledger.is_wanted(&self.key, &self.host);
+        if !wanted {
+            self.interests.add(Topic::Demand(self.key.namespace.clone()));
+        }
+        wanted
     }
 }

@@ -1,14 +1,14 @@
 //! The health check: what the host is, what it has, and whether it can run machines.
 
-use caplv_crds::host::{Inventory, InventoryNetwork, InventoryPool, Virtualization};
+use caplv_crds::host::Virtualization;
 use caplv_crds::{Mode, ValidHost};
 use caplv_libvirt::xml::{Architecture, DomainType};
-use caplv_libvirt::{Client, Code, NodeInfo, ResultExt};
+use caplv_libvirt::{Client, NodeInfo};
 use futures::TryFutureExt;
-use futures::future::try_join_all;
 use tokio::time::Instant;
 
-use super::{Error, Fault, Link, Reason, session, tmpfs};
+use super::inventory::{Holdings, holdings};
+use super::{Error, Fault, Link, Pass, Reason, session};
 
 const OLDEST_LIBVIRT: (u64, u64) = (8, 0);
 
@@ -18,18 +18,18 @@ pub struct Facts {
     pub spec: ValidHost,
     pub architecture: Architecture,
     pub domain_type: DomainType,
-    pub node: NodeInfo,
-    pub network_devices: Vec<String>,
+    pub bridges: Vec<String>,
     pub checked: Instant,
 }
 
 pub(super) struct Probe {
     pub node: NodeInfo,
-    pub inventory: Inventory,
+    pub holdings: Holdings,
+    pub bridges: Vec<String>,
     pub facts: Result<Facts, Fault>,
 }
 
-pub(super) async fn probe(link: &Link, spec: &ValidHost) -> Result<Probe, Error> {
+pub(super) async fn probe(link: &Link, pass: &Pass<'_>, spec: &ValidHost) -> Result<Probe, Error> {
     let libvirt = &link.libvirt;
     let session = async {
         match spec.uri.mode {
@@ -37,17 +37,22 @@ pub(super) async fn probe(link: &Link, spec: &ValidHost) -> Result<Probe, Error>
             Mode::System => Ok(Ok(())),
         }
     };
-    let (version, node, capabilities, domain_type, inventory, network_devices, session) = tokio::try_join!(
+    let (version, node, capabilities, domain_type, holdings, bridges, session) = tokio::try_join!(
         libvirt.version().err_into(),
         libvirt.node_info().err_into(),
         libvirt.capabilities().err_into(),
         domain_type(libvirt, spec.virtualization),
-        inventory(link),
-        link.network_devices(),
+        holdings(link, pass).err_into(),
+        link.bridges(),
         session,
     )?;
     let unavailable = |message| Reason::HypervisorUnavailable.because(message);
     let facts = || {
+        if holdings.reclaimed {
+            return Err(Reason::Reclaimed.because(
+                "the host's owner has taken it back, until they run `caplv-host release`",
+            ));
+        }
         if version < OLDEST_LIBVIRT {
             let (major, minor) = version;
             return Err(unavailable(format!(
@@ -63,12 +68,11 @@ pub(super) async fn probe(link: &Link, spec: &ValidHost) -> Result<Probe, Error>
             spec: spec.clone(),
             architecture,
             domain_type,
-            node,
-            network_devices,
+            bridges: bridges.clone(),
             checked: Instant::now(),
         })
     };
-    Ok(Probe { node, inventory, facts: facts() })
+    Ok(Probe { node, facts: facts(), holdings, bridges })
 }
 
 async fn domain_type(
@@ -94,29 +98,4 @@ async fn domain_type(
         }
     }
     Ok(Err(Reason::HypervisorUnavailable.because(format!("{refusal}; {PACKAGES}{advice}"))))
-}
-
-/// Sorted by name, and without machines' own tmpfs pools, which no other machine may use.
-pub(super) async fn inventory(link: &Link) -> Result<Inventory, Error> {
-    let describe = async {
-        let described = link.libvirt.pools().await?.into_iter().map(async |(pool, active)| {
-            let description = link.libvirt.describe_pool(&pool).await.unless(&[Code::NO_POOL])?;
-            let shared = description.filter(|pool| !tmpfs::holds(pool));
-            caplv_libvirt::Result::Ok(shared.map(|shared| InventoryPool {
-                name: pool.name,
-                type_: shared.kind,
-                active,
-            }))
-        });
-        try_join_all(described).await
-    };
-    let (pools, networks) = tokio::try_join!(describe, link.libvirt.networks())?;
-    let mut pools: Vec<_> = pools.into_iter().flatten().collect();
-    let mut networks: Vec<_> = networks
-        .into_iter()
-        .map(|(network, active)| InventoryNetwork { name: network.name, active })
-        .collect();
-    pools.sort_by(|a, b| a.name.cmp(&b.name));
-    networks.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(Inventory { live: true, pools, networks, bridges: Vec::new() })
 }

@@ -7,6 +7,7 @@ use caplv_crds::host::{Capacity, Virtualization};
 use caplv_libvirt::xml::DomainType;
 use tokio::time::Instant;
 
+use super::inventory::Holdings;
 use super::probe::Probe;
 use super::{Connection, Fault, Pass};
 use crate::condition::{self, Conditions, READY};
@@ -35,7 +36,7 @@ impl Pass<'_> {
         }
     }
 
-    pub(super) fn report_probe(&mut self, probe: &Probe, spec: &ValidHost) {
+    pub(super) fn report_probe(&mut self, probe: Probe, spec: &ValidHost) {
         let (vcpus, memory_mb) = (probe.node.cpus, probe.node.memory_kib / 1024);
         self.status.capacity = Some(Capacity {
             total_vcpus: signed(vcpus),
@@ -44,7 +45,8 @@ impl Pass<'_> {
             available_memory_mb: signed(memory_mb.saturating_sub(spec.reserved.memory_mb)),
             ..self.status.capacity.unwrap_or_default()
         });
-        self.status.inventory = Some(probe.inventory.clone());
+        self.status.inventory.get_or_insert_default().bridges = probe.bridges;
+        self.report_holdings(probe.holdings);
         self.status.last_checked = Some(condition::now());
         self.status.virtualization =
             probe.facts.as_ref().ok().map(|facts| match facts.domain_type {
@@ -53,8 +55,17 @@ impl Pass<'_> {
             });
     }
 
-    pub(super) fn report_connection(&mut self, connection: &Connection) {
-        let unreachable = match connection {
+    pub(super) fn report_holdings(&mut self, holdings: Holdings) {
+        let inventory = self.status.inventory.get_or_insert_default();
+        (inventory.live, inventory.pools, inventory.networks) =
+            (true, holdings.pools, holdings.networks);
+        let capacity = self.status.capacity.get_or_insert_default();
+        capacity.foreign_vcpus = signed(holdings.foreign_vcpus);
+        capacity.foreign_memory_mb = signed(holdings.foreign_memory_mb);
+    }
+
+    pub(super) fn report_connection(&mut self, connection: Connection) {
+        let unreachable = match &connection {
             Connection::Up { .. } => None,
             Connection::Down(fault) => {
                 self.report_resting();
@@ -68,6 +79,7 @@ impl Pass<'_> {
         self.status.ready = connection.fault().is_none();
         self.set(REACHABLE, unreachable, "Connected", "");
         self.set(READY, connection.fault(), "Ready", means);
+        self.outcome = Some(connection);
     }
 
     fn set(&mut self, kind: &str, fault: Option<&Fault>, good_reason: &str, good_message: &str) {
@@ -83,7 +95,7 @@ impl Pass<'_> {
         }
     }
 
-    pub(super) async fn write_status(self) -> kube::Result<()> {
+    pub(super) async fn write_status(&self) -> kube::Result<()> {
         let before = self
             .host
             .status
@@ -115,11 +127,11 @@ impl AllocationThrottle {
     /// Updates the allocated totals, or says when to.
     pub fn report(&mut self, pass: &mut Pass<'_>) -> Next {
         let writing_anyway = pass.host.status.as_ref() != Some(&pass.status);
-        let allocated = pass.context.ledger.lock().allocated(&pass.key);
+        let allocated = pass.context.ledger.lock().load(&pass.key);
         let capacity = pass.status.capacity.as_mut()?;
         let current = Capacity {
-            allocated_vcpus: signed(allocated.vcpus),
-            allocated_memory_mb: signed(allocated.memory_mb),
+            allocated_vcpus: allocated.vcpus,
+            allocated_memory_mb: allocated.memory_mb,
             ..*capacity
         };
         let due = *self.due.get_or_insert_with(|| Instant::now() + ALLOCATION_DELAY);

@@ -63,6 +63,7 @@ impl MachineReconciler {
         };
         let (volumes, tmpfs) = tokio::try_join!(list, tmpfs(link, &footprint))?;
         plan::remove(&footprint, &domain, &pools, volumes, tmpfs).apply(link).await?;
+        pass.leave_networks(&host).await?;
         match shared.iter().find(|state| !state.active) {
             Some(state) => Err(preflight::inactive_pool(&state.pool.name)),
             None => Ok(()),

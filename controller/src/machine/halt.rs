@@ -28,6 +28,7 @@ pub enum Reason {
     DomainPaused,
     ForeignMachine,
 
+    HostLowOnMemory,
     HostOperationFailed,
     DomainStartFailed,
     BridgeNotAllowed,
@@ -44,6 +45,8 @@ pub enum Reason {
     RootDiskTooSmall,
     NetworkNotFound,
     NetworkInactive,
+    NetworkAlreadyExists,
+    SubnetOverlap,
     NetworkTypeUnsupported,
     BridgeNotFound,
     FirmwareUnsupported,
@@ -81,7 +84,9 @@ impl Reason {
             | DomainCrashed
             | DomainPaused
             | ForeignMachine => Severity::Waiting,
-            HostOperationFailed | DomainStartFailed | BridgeNotAllowed => Severity::Passing,
+            HostLowOnMemory | HostOperationFailed | DomainStartFailed | BridgeNotAllowed => {
+                Severity::Passing
+            }
             InvalidSpec
             | InvalidBootstrapData
             | StoragePoolNotFound
@@ -94,6 +99,8 @@ impl Reason {
             | RootDiskTooSmall
             | NetworkNotFound
             | NetworkInactive
+            | NetworkAlreadyExists
+            | SubnetOverlap
             | NetworkTypeUnsupported
             | BridgeNotFound
             | FirmwareUnsupported

@@ -204,10 +204,9 @@ async fn missing_bridges(
         .iter()
         .filter(|nic| nic.type_ == NetworkType::Bridge)
         .map(|nic| nic.name.clone());
-    let mut missing: BTreeSet<_> =
-        bridges.filter(|name| !facts.network_devices.contains(name)).collect();
+    let mut missing: BTreeSet<_> = bridges.filter(|name| !facts.bridges.contains(name)).collect();
     if !missing.is_empty() {
-        let devices = link.network_devices().await?;
+        let devices = link.bridges().await?;
         missing.retain(|name| !devices.contains(name));
     }
     Ok(missing)

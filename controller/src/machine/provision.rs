@@ -30,7 +30,10 @@ pub(super) struct Memory {
 
 impl MachineReconciler {
     pub(super) async fn provision(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
-        let (host, footprint) = self.building.start_once(pass).await?;
+        let reserved = pass.drop_reservation();
+        let started = self.building.start_once(pass).await;
+        pass.announce_if_vacated(reserved);
+        let (host, footprint) = started?;
         // Only now, and for good, does the machine count as provisioned.
         let patch = json!({"metadata": {"uid": pass.machine.metadata.uid}, "spec": {"providerID": names::provider_id(footprint.uuid)}});
         let (machine, domain) = tokio::join!(
@@ -53,14 +56,8 @@ impl Memory {
         }
         pass.review(&pass.context.ledger.lock(), &pass.machine)?;
         let (owner, name) = pass.owner()?;
-        let host = pass.host()?;
-        let facts = host.facts.clone().map_err(|fault| {
-            Reason::WaitingForHost.because(format!(
-                "LibvirtHost {} is not ready ({:?}): {}",
-                host.key.name, fault.reason, fault.message
-            ))
-        })?;
-        pass.place(&pass.valid()?, &host, &facts).await?;
+        pass.place(&pass.valid()?, &owner).await?;
+        let (host, facts) = pass.ready_host()?;
         let machine = pass.valid()?;
         let (Some(footprint), Some(allocation)) = (pass.footprint()?, machine.allocation) else {
             return Err(Reason::HostOperationFailed
@@ -73,9 +70,11 @@ impl Memory {
             return Err(reason.because(message));
         }
 
-        let (site, bootstrap) = tokio::join!(
+        pass.ensure_networks(&host).await?;
+        let (site, bootstrap, memory) = tokio::join!(
             self.survey(pass, &host, &facts, &footprint, &machine, &name),
-            pass.bootstrap(&owner)
+            pass.bootstrap(&owner),
+            pass.check_memory(&host),
         );
         let site = site?;
         match site.domain.ours() {
@@ -95,8 +94,11 @@ impl Memory {
         let blueprint = bootstrap.and_then(|bootstrap| order.blueprint(&bootstrap));
         pass.report_step(BOOTSTRAP_DATA_READY, "Available", &blueprint);
 
+        let blueprint = blueprint?;
+        memory?;
+
         let built =
-            plan::build(&order, blueprint?, &site).apply(&host.link).await.map_err(Halt::from);
+            plan::build(&order, blueprint, &site).apply(&host.link).await.map_err(Halt::from);
         pass.report_step(ARTIFACTS_CREATED, "Created", &built);
         if let Err(Halt::Because(reason, message)) = &built
             && reason.severity() == Severity::Passing
@@ -143,6 +145,17 @@ impl Memory {
 }
 
 impl Pass<'_> {
+    pub(super) fn ready_host(&mut self) -> Result<(Host, Arc<Facts>), Halt> {
+        let host = self.host()?;
+        let facts = host.facts.clone().map_err(|fault| {
+            Reason::WaitingForHost.because(format!(
+                "LibvirtHost {} is not ready ({:?}): {}",
+                host.key.name, fault.reason, fault.message
+            ))
+        })?;
+        Ok((host, facts))
+    }
+
     fn valid(&self) -> Result<ValidMachine, Halt> {
         ValidMachine::parse(&self.machine)
             .map_err(|findings| Reason::InvalidSpec.because(findings.to_string()))

@@ -12,6 +12,7 @@ use super::halt::{Halt, Reason, Severity};
 use super::observe::Domain;
 use crate::api::is_deleting;
 use crate::condition::{self, Conditions, READY, State};
+use crate::watch::Key;
 
 pub const HOST_REACHABLE: &str = "HostReachable";
 pub const BOOTSTRAP_DATA_READY: &str = "BootstrapDataReady";
@@ -53,6 +54,12 @@ impl Pass<'_> {
     /// All of this follows from the spec and the host, so a status lost in a move comes back whole.
     pub(super) fn report_domain(&mut self, footprint: &Footprint, domain: Option<&Domain>) {
         self.status.initialization = Some(Initialization { provisioned: true });
+        let host =
+            self.machine.spec.host_name().and_then(|name| {
+                self.context.caches.hosts.get(&Key::new(&self.key.namespace, name))
+            });
+        self.status.failure_domain =
+            host.and_then(|host| host.spec.failure_domain().map(Into::into));
         self.status.domain_uuid = Some(footprint.uuid.to_string());
         self.status.domain_state = domain.map(|domain| state_name(domain.state).into());
         let Some(domain) = domain else { return };

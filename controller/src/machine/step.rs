@@ -4,8 +4,8 @@
 use std::fmt;
 
 use bytes::Bytes;
-use caplv_libvirt::xml::{DomainDefinition, Format, Mark, VolumeDefinition};
-use caplv_libvirt::{Code, Pool, ResultExt, Volume};
+use caplv_libvirt::xml::{DomainDefinition, Format, Mark, NatNetwork, VolumeDefinition};
+use caplv_libvirt::{Code, Network, Pool, ResultExt, Volume};
 use futures::future::join_all;
 use uuid::Uuid;
 
@@ -35,6 +35,9 @@ pub enum Step {
         content: Bytes,
     },
     DeleteVolume(Volume),
+    DefineNetwork(NatNetwork),
+    StartNetwork(Network),
+    RemoveNetwork(Network),
     Define(Box<DomainDefinition>),
     Start(Uuid),
     AskToShutDown(Uuid),
@@ -125,6 +128,16 @@ impl Step {
             Self::DeleteVolume(volume) => {
                 _ = libvirt.delete_volume(volume).await.unless(&[Code::NO_VOLUME])?
             }
+            Self::DefineNetwork(network) => libvirt.define_network(network).await?,
+            Self::StartNetwork(network) => libvirt.start_network(network).await?,
+            Self::RemoveNetwork(network) => {
+                libvirt
+                    .stop_network(network)
+                    .await
+                    .unless(&[Code::NO_NETWORK, Code::OPERATION_INVALID])?;
+                libvirt.undefine_network(network).await.unless(&[Code::NO_NETWORK])?;
+            }
+            Self::Start(_) if link.is_reclaimed() => return Err(host::Error::Reclaimed),
             Self::Define(domain) => libvirt.define_domain(domain).await?,
             Self::Start(domain) => libvirt.start_domain(*domain).await?,
             Self::AskToShutDown(domain) => {
@@ -165,6 +178,9 @@ impl fmt::Display for Step {
             Self::DeleteVolume(volume) => {
                 write!(out, "delete volume {}/{}", volume.pool, volume.name)
             }
+            Self::DefineNetwork(nat) => write!(out, "define network {}", nat.network.name),
+            Self::StartNetwork(network) => write!(out, "start network {}", network.name),
+            Self::RemoveNetwork(network) => write!(out, "remove network {}", network.name),
             Self::Define(_) => write!(out, "define the domain"),
             Self::Start(_) => write!(out, "start the domain"),
             Self::AskToShutDown(_) => write!(out, "ask the guest to shut down"),

@@ -60,8 +60,12 @@ impl MachineReconciler {
         if stopped_with_its_host(host, &domain).await? {
             return Err(Reason::DomainStopped.because("the host is shutting down"));
         }
-        let Tending { plan, stop, restart } =
-            plan::tend(&domain, pass.machine.spec.restart_policy.unwrap_or_default(), footprint);
+        let Tending { plan, stop, restart } = match host.link.is_reclaimed() {
+            true => plan::yield_to_owner(&domain, footprint),
+            false => {
+                plan::tend(&domain, pass.machine.spec.restart_policy.unwrap_or_default(), footprint)
+            }
+        };
         if let Err(failure) = plan.apply(&host.link).await {
             // The domain's state is still worth reporting.
             tracing::warn!(%failure);
@@ -85,9 +89,15 @@ impl Restarts {
     ) -> Result<(), Halt> {
         if self.due.is_some_and(|due| due <= Instant::now()) {
             (self.due, self.last) = (None, Some(Instant::now()));
-            let started =
-                Plan::default().then([Step::Start(footprint.uuid)]).apply(&host.link).await;
-            self.last_failure = started.err().map(|failure| failure.to_string());
+            let started = async {
+                pass.check_memory(host).await?;
+                Ok(Plan::default().then([Step::Start(footprint.uuid)]).apply(&host.link).await?)
+            };
+            self.last_failure = match started.await {
+                Ok(()) => None,
+                Err(Halt::Because(_, message)) => Some(message),
+                Err(other) => return Err(other),
+            };
             if self.last_failure.is_none() {
                 return Err(pass.await_start());
             }
@@ -144,7 +154,7 @@ fn verdict(
     last_failure: Option<&str>,
 ) -> Result<(), Halt> {
     let outlook = match (restart, last_failure) {
-        (true, Some(failure)) => format!("it will be restarted, though the last attempt {failure}"),
+        (true, Some(failure)) => format!("it will be restarted, but was not yet: {failure}"),
         (true, None) => "it will be restarted".into(),
         (false, _) => "start it on the host, or delete the Machine".into(),
     };

@@ -1,7 +1,7 @@
 //! The objects of one kind. Unlike kube's store it takes our own writes at once, so that no
 //! reconcile acts on a state older than the one it left.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ impl<'a, K: Resource> Change<'a, K> {
 type Listener<K> = Box<dyn Fn(Change<K>) + Send>;
 
 pub struct Cache<K> {
-    objects: RwLock<HashMap<Key, Arc<K>>>,
+    objects: RwLock<BTreeMap<Key, Arc<K>>>,
     /// Its lock also orders the changes.
     listener: Mutex<Listener<K>>,
     synced: SetOnce<()>,
@@ -60,6 +60,13 @@ impl<K> Default for Cache<K> {
 impl<K: Resource> Cache<K> {
     pub fn get(&self, key: &Key) -> Option<Arc<K>> {
         self.objects.read().get(key).cloned()
+    }
+
+    /// The objects of one namespace, by name.
+    pub fn within(&self, namespace: &str) -> Vec<(Key, Arc<K>)> {
+        within(&self.objects.read(), namespace)
+            .map(|(key, object)| (key.clone(), object.clone()))
+            .collect()
     }
 
     pub fn filter(&self, wanted: impl Fn(&Key, &K) -> bool) -> Vec<Arc<K>> {
@@ -138,6 +145,13 @@ impl<K: Resource> Cache<K> {
             listener(Change { key, old: old.as_deref(), new: new.map(Arc::as_ref) });
         }
     }
+}
+
+pub fn within<'a, T>(
+    map: &'a BTreeMap<Key, T>,
+    namespace: &'a str,
+) -> impl Iterator<Item = (&'a Key, &'a T)> {
+    map.range(Key::new(namespace, "")..).take_while(move |(key, _)| key.namespace == namespace)
 }
 
 /// By how many revisions `old` precedes `new`, if they are the same object.

@@ -34,8 +34,12 @@ pub enum Topic {
     },
     /// The machines that name a host, or what they are given of it.
     Tenants(Key),
-    /// A host has more room than it had.
-    Room(Key),
+    /// Any host of this namespace, but for its health-check stamp and its allocated totals.
+    Hosts(String),
+    /// A machine of this namespace gave up its place on a host.
+    Room(String),
+    /// A machine of this namespace found no host.
+    Demand(String),
     /// The domain or pool with this UUID.
     Libvirt(Uuid),
     /// A LibvirtMachine's spec or metadata.

@@ -1,9 +1,11 @@
 //! A machine against its host: the host's mode, state and inventory.
 
+use std::collections::BTreeSet;
+
 use kube::api::ObjectMeta;
 
 use super::{LibvirtMachineSpec, NetworkType};
-use crate::finding::{At, Cause, Severity};
+use crate::finding::{At, Cause, Findings, Severity};
 use crate::host::Room;
 use crate::lookup::{Lookup, ObjectKey};
 use crate::value::{HostUri, Mode, name};
@@ -57,6 +59,19 @@ pub(crate) fn check_host(
             networks.check(&nic.name, Cause::NetworkNotFound, at.field("name"));
         }
     });
+}
+
+impl LibvirtMachineSpec {
+    /// The libvirt networks that its NICs name. Reads an invalid spec too.
+    pub fn libvirt_networks(&self) -> Vec<String> {
+        let mut names = BTreeSet::new();
+        Findings::collect(|at| {
+            self.each_nic(at, &mut |_, nic, _| {
+                names.extend((nic.type_ == NetworkType::Network).then(|| nic.name.clone()));
+            });
+        });
+        names.into_iter().collect()
+    }
 }
 
 /// A host with no status has not been probed yet, which is no cause for a warning.

@@ -23,7 +23,7 @@ async fn a_host_reports_its_capacity_and_an_auto_sized_machine_takes_what_is_fre
     assert_says(&host.virsh(&format!("dominfo {}", first.domain_name())).await?, &["307200 KiB"]);
     let capacity = json!({
         "totalVCPUs": cpus, "totalMemoryMB": memory, "availableVCPUs": 1, "availableMemoryMB": 300,
-        "allocatedVCPUs": 1, "allocatedMemoryMB": 300,
+        "foreignVCPUs": 0, "foreignMemoryMB": 0, "allocatedVCPUs": 1, "allocatedMemoryMB": 300,
     });
     object.wait("the allocation", |host| host["status"]["capacity"] == capacity).await?;
 

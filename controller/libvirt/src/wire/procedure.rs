@@ -25,9 +25,12 @@ pub const SUPPORTS_FEATURE: Procedure = quick(60);
 
 pub const LIBRARY_VERSION: Procedure = quick(157);
 pub const NODE_INFO: Procedure = quick(6);
+pub const FREE_MEMORY: Procedure = quick(102);
 pub const CAPABILITIES: Procedure = slow(7);
 pub const DOMAIN_CAPABILITIES: Procedure = slow(342);
 
+pub const DOMAINS: Procedure = quick(273);
+pub const DOMAIN_INFO: Procedure = quick(16);
 pub const DOMAIN_BY_NAME: Procedure = quick(23);
 pub const DOMAIN_DEFINE: Procedure = slow(350);
 pub const DOMAIN_START: Procedure = slow(196);
@@ -57,6 +60,12 @@ pub const VOLUME_XML: Procedure = quick(99);
 pub const VOLUME_UPLOAD: Procedure = quick(208);
 
 pub const NETWORKS: Procedure = quick(283);
+pub const NETWORK_XML: Procedure = quick(43);
+pub const NETWORK_DEFINE: Procedure = quick(41);
+pub const NETWORK_SET_AUTOSTART: Procedure = quick(48);
+pub const NETWORK_START: Procedure = slow(39);
+pub const NETWORK_STOP: Procedure = slow(42);
+pub const NETWORK_UNDEFINE: Procedure = quick(49);
 
 pub const WATCH_DOMAINS: Procedure = quick(316);
 pub const WATCH_POOLS: Procedure = quick(368);

@@ -12,10 +12,10 @@ pub struct DomainDescription {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-struct Metadata {
+pub(super) struct Metadata {
     /// The reader drops prefixes, so another program's `mark` may stand beside ours.
     #[serde(default)]
-    mark: Vec<Mark>,
+    pub mark: Vec<Mark>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -6,6 +6,7 @@ mod devices;
 mod domain;
 mod element;
 mod mark;
+mod network;
 mod storage;
 
 pub use capabilities::{Architecture, Capabilities};
@@ -13,6 +14,7 @@ pub use description::DomainDescription;
 pub use devices::{Bus, Disk, DiskRole, Interface, InterfaceSource};
 pub use domain::{DomainDefinition, DomainType, Firmware, Loader};
 pub use mark::{Mark, Stop};
+pub use network::{NatNetwork, NetworkDescription};
 pub(crate) use storage::directory_pool;
 pub use storage::{Format, Image, PoolDescription, VolumeDefinition, VolumeDescription};
 

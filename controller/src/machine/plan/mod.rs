@@ -6,4 +6,4 @@ mod tend;
 
 pub use build::{build, has_started};
 pub use remove::remove;
-pub use tend::{Tending, tend, wants_autostart};
+pub use tend::{Tending, tend, wants_autostart, yield_to_owner};

@@ -32,12 +32,26 @@ pub fn tend(domain: &Domain, policy: RestartPolicy, footprint: &Footprint) -> Te
             | (Some(Stop::Shutdown), RestartPolicy::Always)
     );
     let autostart = wants_autostart(policy, footprint) && (stop.is_none() || restart);
+    Tending { plan: record(domain, stop, autostart, footprint), stop, restart }
+}
+
+/// On a reclaimed host every stop is the owner's, though it looks like a guest's own.
+pub fn yield_to_owner(domain: &Domain, footprint: &Footprint) -> Tending {
+    let stop = matches!(domain.state, DomainState::Shutoff(_)).then_some(Stop::Owner);
+    Tending {
+        plan: record(domain, stop.or(domain.mark.stop), false, footprint),
+        stop,
+        restart: false,
+    }
+}
+
+fn record(domain: &Domain, stop: Option<Stop>, autostart: bool, footprint: &Footprint) -> Plan {
     let steps = [
         (domain.mark.stop != stop)
             .then(|| Step::SetMark(footprint.uuid, Mark { stop, ..domain.mark.clone() })),
         (domain.autostart != autostart).then_some(Step::SetAutostart(footprint.uuid, autostart)),
     ];
-    Tending { plan: Plan::default().then(steps.into_iter().flatten()), stop, restart }
+    Plan::default().then(steps.into_iter().flatten())
 }
 
 /// A deliberate stop stays on record until the domain is seen running, and any doubt counts as one.

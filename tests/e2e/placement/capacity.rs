@@ -1,0 +1,68 @@
+use caplv_lab::prelude::*;
+use caplv_lab::wait::BOOT_DEADLINE;
+use futures::future::try_join_all;
+
+use super::{add_host, anywhere, leave_memory, waits_because};
+
+#[tokio::test]
+async fn fifty_machines_on_room_for_thirty_give_thirty_across_a_restart() -> Result<()> {
+    let namespace = Namespace::new().await?;
+    let hosts = try_join_all(["a", "b", "c"].map(|name| add_host(&namespace, name, json!({})))).await?;
+    try_join_all(hosts.iter().map(|(_, object)| leave_memory(object, 10 * 128 + 100))).await?;
+    let names: Vec<_> = (0..50).map(|index| format!("worker{index}")).collect();
+    let create = try_join_all(names.iter().map(|name| namespace.machine(name, anywhere(json!({})))));
+    let crash = async {
+        let placed = async || namespace.kubectl("get libvirtmachines -o jsonpath={..hostRef.name}").await?.ok();
+        eventually("some placements", async || Ok((placed().await?.split_whitespace().count() > 3).then_some(()))).await?;
+        namespace.controller.start().await
+    };
+    let (machines, ()) = tokio::try_join!(create, crash)?;
+
+    let settled = |machine: &Value| {
+        let ready = condition(machine, "Ready");
+        ready["status"] == "True" || ready["message"] == "0 of 3 hosts fit: 3 lack memory"
+    };
+    let settle = async || try_join_all(machines.iter().map(async |machine| machine.within(BOOT_DEADLINE).wait("its fate", settled).await)).await;
+    settle().await?;
+    // A machine that was turned away may yet have got a place that another only reserved.
+    let states = settle().await?;
+    assert_eq!(states.iter().filter(|machine| machine["spec"]["hostRef"].is_object()).count(), 30);
+    for (host, _) in &hosts {
+        assert_eq!(host.virsh("list --all --name").await?.lines().count(), 10);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn other_peoples_running_domains_take_room_until_they_stop() -> Result<()> {
+    let namespace = Namespace::new().await?;
+    let (host, object) = add_host(&namespace, "lab", json!({"overcommit": {"cpuPercent": 100}})).await?;
+    let cpus = object.get().await?["status"]["capacity"]["totalVCPUs"].take();
+    let theirs = format!("<domain type='qemu'><name>theirs</name><vcpu>{cpus}</vcpu><memory>65536</memory><os><type>hvm</type></os></domain>");
+    host.sh(&format!("virsh create /dev/stdin <<<\"{theirs}\"")).await?;
+    let counted = object.wait("their domain", |host| host["status"]["capacity"]["foreignVCPUs"] == cpus).await?;
+    assert_eq!(counted["status"]["capacity"]["foreignMemoryMB"], 64);
+
+    let machine = namespace.machine("worker", json!({})).await?;
+    waits_because(&machine, "0 of 1 hosts fit: 1 lacks CPUs").await?;
+    host.virsh("destroy theirs").await?;
+    machine.ready().await?;
+
+    let large = namespace.machine("large", json!({"domain": {"vcpus": cpus}})).await?;
+    large.reason("Ready", "WaitingForCapacity").await?;
+    object.patch(json!({"spec": {"overcommit": {"cpuPercent": 200}}})).await?;
+    large.ready().await.map(drop)
+}
+
+#[tokio::test]
+async fn memory_that_the_books_do_not_know_is_checked_just_before_the_start() -> Result<()> {
+    let namespace = Namespace::new().await?;
+    let (host, object) = add_host(&namespace, "lab", json!({})).await?;
+    // The books allow all of the memory, but some of it is always in use.
+    let total = object.get().await?["status"]["capacity"]["totalMemoryMB"].take();
+    let machine = namespace.machine("worker", json!({"domain": {"memoryMB": total}})).await?;
+    let message = machine.reason("Ready", "HostLowOnMemory").await?;
+    assert!(message.contains(&format!("{total} MiB")), "{message}");
+    assert_eq!(host.virsh("list --all --name").await?, "");
+    Ok(())
+}
