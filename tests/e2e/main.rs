@@ -4,3 +4,4 @@ mod admission;
 mod headline;
 mod lab;
 mod lifecycle;
+mod placement;

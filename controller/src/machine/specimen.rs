@@ -3,7 +3,7 @@
 use caplv_crds::machine::Allocation;
 use caplv_crds::{LibvirtHost, LibvirtMachine, ValidHost, ValidMachine};
 use caplv_libvirt::xml::{Architecture, DomainType, Format, Image};
-use caplv_libvirt::{NodeInfo, Pool, Volume};
+use caplv_libvirt::{Pool, Volume};
 use tokio::time::Instant;
 use uuid::Uuid;
 
@@ -37,8 +37,7 @@ pub fn domain_xml(mut object: LibvirtMachine, host: &LibvirtHost) -> Option<Stri
             spec: ValidHost::parse(host).ok()?,
             architecture: Architecture::X86_64,
             domain_type: DomainType::Kvm,
-            node: NodeInfo { cpus: 1, memory_kib: 1 << 20 },
-            network_devices: Vec::new(),
+            bridges: Vec::new(),
             checked: Instant::now(),
         },
         cleared: &Cleared {

@@ -13,7 +13,7 @@ mod session;
 mod ssh;
 mod storage;
 mod strangers;
-mod tmpfs;
+pub mod tmpfs;
 
 use caplv_lab::object::text;
 use caplv_lab::prelude::*;

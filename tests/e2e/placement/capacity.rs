@@ -7,13 +7,20 @@ use super::{add_host, anywhere, leave_memory, waits_because};
 #[tokio::test]
 async fn fifty_machines_on_room_for_thirty_give_thirty_across_a_restart() -> Result<()> {
     let namespace = Namespace::new().await?;
-    let hosts = try_join_all(["a", "b", "c"].map(|name| add_host(&namespace, name, json!({})))).await?;
+    let hosts =
+        try_join_all(["a", "b", "c"].map(|name| add_host(&namespace, name, json!({})))).await?;
     try_join_all(hosts.iter().map(|(_, object)| leave_memory(object, 10 * 128 + 100))).await?;
     let names: Vec<_> = (0..50).map(|index| format!("worker{index}")).collect();
-    let create = try_join_all(names.iter().map(|name| namespace.machine(name, anywhere(json!({})))));
+    let create =
+        try_join_all(names.iter().map(|name| namespace.machine(name, anywhere(json!({})))));
     let crash = async {
-        let placed = async || namespace.kubectl("get libvirtmachines -o jsonpath={..hostRef.name}").await?.ok();
-        eventually("some placements", async || Ok((placed().await?.split_whitespace().count() > 3).then_some(()))).await?;
+        let placed = async || {
+            namespace.kubectl("get libvirtmachines -o jsonpath={..hostRef.name}").await?.ok()
+        };
+        eventually("some placements", async || {
+            Ok((placed().await?.split_whitespace().count() > 3).then_some(()))
+        })
+        .await?;
         namespace.controller.start().await
     };
     let (machines, ()) = tokio::try_join!(create, crash)?;
@@ -22,7 +29,14 @@ async fn fifty_machines_on_room_for_thirty_give_thirty_across_a_restart() -> Res
         let ready = condition(machine, "Ready");
         ready["status"] == "True" || ready["message"] == "0 of 3 hosts fit: 3 lack memory"
     };
-    let settle = async || try_join_all(machines.iter().map(async |machine| machine.within(BOOT_DEADLINE).wait("its fate", settled).await)).await;
+    let settle = async || {
+        try_join_all(
+            machines
+                .iter()
+                .map(async |machine| machine.within(BOOT_DEADLINE).wait("its fate", settled).await),
+        )
+        .await
+    };
     settle().await?;
     // A machine that was turned away may yet have got a place that another only reserved.
     let states = settle().await?;
@@ -36,11 +50,16 @@ async fn fifty_machines_on_room_for_thirty_give_thirty_across_a_restart() -> Res
 #[tokio::test]
 async fn other_peoples_running_domains_take_room_until_they_stop() -> Result<()> {
     let namespace = Namespace::new().await?;
-    let (host, object) = add_host(&namespace, "lab", json!({"overcommit": {"cpuPercent": 100}})).await?;
+    let (host, object) =
+        add_host(&namespace, "lab", json!({"overcommit": {"cpuPercent": 100}})).await?;
     let cpus = object.get().await?["status"]["capacity"]["totalVCPUs"].take();
-    let theirs = format!("<domain type='qemu'><name>theirs</name><vcpu>{cpus}</vcpu><memory>65536</memory><os><type>hvm</type></os></domain>");
+    let theirs = format!(
+        "<domain type='qemu'><name>theirs</name><vcpu>{cpus}</vcpu><memory>65536</memory><os><type>hvm</type></os></domain>"
+    );
     host.sh(&format!("virsh create /dev/stdin <<<\"{theirs}\"")).await?;
-    let counted = object.wait("their domain", |host| host["status"]["capacity"]["foreignVCPUs"] == cpus).await?;
+    let counted = object
+        .wait("their domain", |host| host["status"]["capacity"]["foreignVCPUs"] == cpus)
+        .await?;
     assert_eq!(counted["status"]["capacity"]["foreignMemoryMB"], 64);
 
     let machine = namespace.machine("worker", json!({})).await?;

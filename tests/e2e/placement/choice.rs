@@ -17,7 +17,8 @@ async fn a_machine_says_why_no_host_fits_and_is_placed_as_soon_as_one_does() -> 
     first.remove().await?;
     assert_eq!(host_of(&second).await?, "single");
 
-    let pinned = caplv_lab::machine::machine_manifest("pinned", json!({"hostRef": {"name": "cordoned"}}));
+    let pinned =
+        caplv_lab::machine::machine_manifest("pinned", json!({"hostRef": {"name": "cordoned"}}));
     let warning = namespace.kubectl_apply(&pinned).await?.stderr;
     assert!(warning.contains("spec.hostRef.name") && warning.contains("is cordoned"), "{warning}");
     let pinned = namespace.machine_named("pinned")?;
@@ -29,7 +30,9 @@ async fn a_machine_says_why_no_host_fits_and_is_placed_as_soon_as_one_does() -> 
     let choosy = json!({"hostRef": null, "hostSelector": {"matchLabels": {"gpu": "yes"}}});
     let choosy = namespace.machine("choosy", choosy).await?;
     waits_because(&choosy, "0 of 2 hosts fit: 2 lack the selector's labels").await?;
-    single.patch(json!({"metadata": {"labels": {"gpu": "yes"}}, "spec": {"maxMachines": 2}})).await?;
+    single
+        .patch(json!({"metadata": {"labels": {"gpu": "yes"}}, "spec": {"maxMachines": 2}}))
+        .await?;
     assert_eq!(host_of(&choosy).await?, "single");
     Ok(())
 }
@@ -42,19 +45,26 @@ async fn failure_domains_are_offered_and_obeyed_and_a_control_plane_is_spread() 
         add_host(&namespace, "small", json!({"failureDomain": "east"})),
     )?;
     leave_memory(&small, 1024).await?;
-    let domains = json!([{"name": "east", "controlPlane": true}, {"name": "west", "controlPlane": true}]);
+    let domains =
+        json!([{"name": "east", "controlPlane": true}, {"name": "west", "controlPlane": true}]);
     let cluster = namespace.object("LibvirtCluster", "lab")?;
-    cluster.wait("failure domains", |cluster| cluster["status"]["failureDomains"] == domains).await?;
+    cluster
+        .wait("failure domains", |cluster| cluster["status"]["failureDomains"] == domains)
+        .await?;
 
     let eastern = namespace.ownerless_machine("eastern", anywhere(json!({}))).await?;
     let secret = eastern.write_bootstrap_secret(json!({"value": EMPTY_CLOUD_CONFIG})).await?;
-    eastern.adopt(json!({"failureDomain": "east", "bootstrap": {"dataSecretName": secret.name}})).await?;
+    eastern
+        .adopt(json!({"failureDomain": "east", "bootstrap": {"dataSecretName": secret.name}}))
+        .await?;
     assert_eq!(host_of(&eastern).await?, "small");
     assert_eq!(eastern.get().await?["status"]["failureDomain"], "east");
 
     for (name, expected) in [("plane0", "large"), ("plane1", "small"), ("plane2", "large")] {
         let machine = namespace.ownerless_machine(name, anywhere(json!({}))).await?;
-        machine.patch(json!({"metadata": {"labels": {"cluster.x-k8s.io/control-plane": ""}}})).await?;
+        machine
+            .patch(json!({"metadata": {"labels": {"cluster.x-k8s.io/control-plane": ""}}}))
+            .await?;
         machine.adopt_with(EMPTY_CLOUD_CONFIG).await?;
         assert_eq!(host_of(&machine).await?, expected, "{name}");
     }
@@ -68,10 +78,15 @@ async fn the_same_names_come_back_day_after_day() -> Result<()> {
     let (host, _) = add_host(&namespace, "lab", json!({"maxMachines": 1})).await?;
     let (before, mut seen) = (host.snapshot().await?, Vec::new());
     for _day in 0..4 {
-        let machine = namespace.ownerless_machine("night", json!({"network": {"addresses": ["198.19.0.9/15"]}})).await?;
+        let machine = namespace
+            .ownerless_machine("night", json!({"network": {"addresses": ["198.19.0.9/15"]}}))
+            .await?;
         machine.adopt_with(EMPTY_CLOUD_CONFIG).await?;
         let provider_id = machine.ready().await?["spec"]["providerID"].take();
-        machine.owner.wait("the providerID", |owner| owner["spec"]["providerID"] == provider_id).await?;
+        machine
+            .owner
+            .wait("the providerID", |owner| owner["spec"]["providerID"] == provider_id)
+            .await?;
         assert!(!seen.contains(&provider_id));
         seen.push(provider_id);
         assert_eq!(host.virsh("list --all --name").await?, machine.domain_name());

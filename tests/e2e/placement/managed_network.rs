@@ -5,10 +5,19 @@ use caplv_lab::prelude::*;
 use super::{add_host, anywhere, host_of};
 
 async fn add_cluster(namespace: &Namespace, name: &str, network: &str, subnet: &str) -> Result<()> {
-    namespace.add_cluster(name, json!({"managedNetwork": {"name": network, "subnet": subnet}})).await.map(drop)
+    namespace
+        .add_cluster(name, json!({"managedNetwork": {"name": network, "subnet": subnet}}))
+        .await
+        .map(drop)
 }
 
-async fn join<'a>(namespace: &'a Namespace, cluster: &str, name: &str, network: &str, patch: Value) -> Result<Machine<'a>> {
+async fn join<'a>(
+    namespace: &'a Namespace,
+    cluster: &str,
+    name: &str,
+    network: &str,
+    patch: Value,
+) -> Result<Machine<'a>> {
     let mut patch = patch;
     patch["network"] = json!({"type": "network", "name": network});
     namespace.apply(in_cluster(machine_manifest(name, patch), cluster)).await?;
@@ -20,16 +29,22 @@ async fn join<'a>(namespace: &'a Namespace, cluster: &str, name: &str, network: 
 #[tokio::test]
 async fn it_lives_from_the_first_machine_to_the_last_on_one_host() -> Result<()> {
     let namespace = Namespace::new().await?;
-    let ((host, _), (other, _)) = tokio::try_join!(add_host(&namespace, "a", json!({})), add_host(&namespace, "b", json!({})))?;
+    let ((host, _), (other, _)) = tokio::try_join!(
+        add_host(&namespace, "a", json!({})),
+        add_host(&namespace, "b", json!({}))
+    )?;
     let before = (host.snapshot().await?, other.snapshot().await?);
     add_cluster(&namespace, "private", "inner", "10.42.0.0/24").await?;
     let machine = |name| join(&namespace, "private", name, "inner", anywhere(json!({})));
-    let (first, second, third) = tokio::try_join!(machine("first"), machine("second"), machine("third"))?;
+    let (first, second, third) =
+        tokio::try_join!(machine("first"), machine("second"), machine("third"))?;
     for machine in [&first, &second, &third] {
         assert_eq!(host_of(machine).await?, "a");
     }
     let xml = host.virsh("net-dumpxml inner").await?;
-    for part in ["mode='nat'", "address='10.42.0.1' prefix='24'", "start='10.42.0.128' end='10.42.0.254'"] {
+    for part in
+        ["mode='nat'", "address='10.42.0.1' prefix='24'", "start='10.42.0.128' end='10.42.0.254'"]
+    {
         assert!(xml.contains(part), "{xml}");
     }
     first.remove().await?;
@@ -80,8 +95,20 @@ async fn a_taken_name_or_subnet_is_refused() -> Result<()> {
     let before = host.snapshot().await?;
     for (name, network, subnet, reason, words) in [
         ("named", "default", "10.42.0.0/24", "NetworkAlreadyExists", "not this cluster's"),
-        ("wider", "wider", "192.168.0.0/16", "SubnetOverlap", "192.168.122.0/24 of libvirt network default"),
-        ("routed", "routed", "10.9.8.0/24", "SubnetOverlap", "10.9.0.0/16 of the route through br0"),
+        (
+            "wider",
+            "wider",
+            "192.168.0.0/16",
+            "SubnetOverlap",
+            "192.168.122.0/24 of libvirt network default",
+        ),
+        (
+            "routed",
+            "routed",
+            "10.9.8.0/24",
+            "SubnetOverlap",
+            "10.9.0.0/16 of the route through br0",
+        ),
     ] {
         add_cluster(&namespace, name, network, subnet).await?;
         let machine = join(&namespace, name, name, network, json!({})).await?;

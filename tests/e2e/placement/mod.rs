@@ -19,7 +19,10 @@ async fn host_of(machine: &Object) -> Result<String> {
 }
 
 async fn waits_because(machine: &Object, message: &str) -> Result<()> {
-    machine.wait(message, |machine| condition(machine, "Ready")["message"] == message).await.map(drop)
+    machine
+        .wait(message, |machine| condition(machine, "Ready")["message"] == message)
+        .await
+        .map(drop)
 }
 
 /// Boots and registers a host, and waits until it is ready.
@@ -32,7 +35,11 @@ async fn add_host(namespace: &Namespace, name: &str, patch: Value) -> Result<(Ho
 
 /// Sets the host's reserve so that this much memory is left.
 async fn leave_memory(host: &Object, memory_mb: i64) -> Result<()> {
-    let total = host.ready().await?["status"]["capacity"]["totalMemoryMB"].as_i64().context("no capacity")?;
+    let total = host.ready().await?["status"]["capacity"]["totalMemoryMB"]
+        .as_i64()
+        .context("no capacity")?;
     host.patch(json!({"spec": {"reservedResources": {"memoryMB": total - memory_mb}}})).await?;
-    host.wait("the reserve", |host| host["status"]["capacity"]["availableMemoryMB"] == memory_mb).await.map(drop)
+    host.wait("the reserve", |host| host["status"]["capacity"]["availableMemoryMB"] == memory_mb)
+        .await
+        .map(drop)
 }

@@ -9,12 +9,19 @@ async fn a_reclaim_empties_a_host_with_the_controller_down_and_nothing_restarts(
     let (host, system) = add_host(&namespace, "lab", json!({})).await?;
     install_caplv_host(&host).await?;
     host.stage(Mode::System, Image::Tiny).await?;
-    let session = namespace.register("session", &host, json!({"uri": host.uri(Mode::Session)})).await?;
+    let session =
+        namespace.register("session", &host, json!({"uri": host.uri(Mode::Session)})).await?;
     let tiny = json!({"restartPolicy": "Always", "domain": {"memoryMB": 256}, "rootDisk": {"baseImage": Image::Tiny.volume()}});
     let obedient = namespace.machine("obedient", tiny).await?;
     let volatile = namespace.machine("volatile", ephemeral("64M")).await?;
-    let unprivileged = namespace.machine("unprivileged", json!({"hostRef": {"name": "session"}})).await?;
-    tokio::try_join!(obedient.ready(), volatile.ready(), unprivileged.ready(), host.console_shows("tiny guest is up"))?;
+    let unprivileged =
+        namespace.machine("unprivileged", json!({"hostRef": {"name": "session"}})).await?;
+    tokio::try_join!(
+        obedient.ready(),
+        volatile.ready(),
+        unprivileged.ready(),
+        host.console_shows("tiny guest is up")
+    )?;
     let theirs = "<domain type='qemu'><name>theirs</name><memory>65536</memory><os><type>hvm</type></os></domain>";
     host.sh(&format!("virsh create /dev/stdin <<<\"{theirs}\"")).await?;
     let only_theirs_runs = async || {
@@ -27,7 +34,9 @@ async fn a_reclaim_empties_a_host_with_the_controller_down_and_nothing_restarts(
     host.sh("caplv-host reclaim").await?;
     only_theirs_runs().await?;
     assert_eq!(host.sh("ls /run/caplv; findmnt --source caplv || true").await?, "");
-    let refusal = host.sh("runuser -u caplv -- sudo -n /usr/local/sbin/caplv-host release 2>&1 || true").await?;
+    let refusal = host
+        .sh("runuser -u caplv -- sudo -n /usr/local/sbin/caplv-host release 2>&1 || true")
+        .await?;
     assert!(refusal.contains("for the host's owner"), "{refusal}");
 
     // The guest powered off by itself, which its policy would answer with a restart.
@@ -60,7 +69,10 @@ async fn a_reclaim_empties_a_host_with_the_controller_down_and_nothing_restarts(
 #[tokio::test]
 async fn an_idle_host_that_was_reclaimed_unseen_takes_nothing() -> Result<()> {
     let namespace = Namespace::new().await?;
-    let ((roomy, object), (_, small)) = tokio::try_join!(add_host(&namespace, "roomy", json!({})), add_host(&namespace, "small", json!({})))?;
+    let ((roomy, object), (_, small)) = tokio::try_join!(
+        add_host(&namespace, "roomy", json!({})),
+        add_host(&namespace, "small", json!({}))
+    )?;
     leave_memory(&small, 1024).await?;
     install_caplv_host(&roomy).await?;
     namespace.controller.kill();

@@ -13,9 +13,26 @@ pub struct DomainDescription {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub(super) struct Metadata {
-    /// The reader drops prefixes, so another program's `mark` may stand beside ours.
-    #[serde(default)]
-    pub mark: Vec<Mark>,
+    #[serde(rename = "$value", default)]
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Entry {
+    Mark(Mark),
+    #[serde(other)]
+    Other,
+}
+
+impl Metadata {
+    /// The reader drops prefixes, so another program's `mark` is told by its lack of a namespace.
+    pub fn mark(&self) -> Option<&Mark> {
+        self.entries.iter().find_map(|entry| match entry {
+            Entry::Mark(mark) if !mark.namespace.is_empty() => Some(mark),
+            Entry::Mark(_) | Entry::Other => None,
+        })
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -32,7 +49,7 @@ struct Nvram {
 impl DomainDescription {
     /// The mark, if it names this machine.
     pub fn mark_of(&self, namespace: &str, name: &str) -> Option<&Mark> {
-        self.metadata.mark.iter().find(|mark| mark.namespace == namespace && mark.name == name)
+        self.metadata.mark().filter(|mark| mark.namespace == namespace && mark.name == name)
     }
 
     pub fn nvram_path(&self) -> Option<&str> {

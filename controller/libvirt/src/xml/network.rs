@@ -52,7 +52,7 @@ struct Ip {
 
 impl NetworkDescription {
     pub fn mark(&self) -> Option<&Mark> {
-        self.metadata.mark.iter().find(|mark| !mark.namespace.is_empty())
+        self.metadata.mark()
     }
 
     /// Its IPv4 subnets. One with neither prefix nor mask is taken at its widest, as a class A.
