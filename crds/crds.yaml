@@ -1362,6 +1362,123 @@ spec:
                           type: object
                         maxItems: 64
                         type: array
+                      additionalNetworks:
+                        description: "Further NICs: net1, net2 and so on. They need no address."
+                        items:
+                          properties:
+                            addresses:
+                              description: Static addresses with their prefix lengths, such as 192.0.2.10/24.
+                              items:
+                                type: string
+                              maxItems: 64
+                              type: array
+                            dhcp4:
+                              description: Asks for an IPv4 address by DHCP.
+                              type: boolean
+                            dhcp6:
+                              description: Follows IPv6 router advertisements, and asks for an address by DHCPv6.
+                              type: boolean
+                            dns:
+                              description: The guest's resolver.
+                              properties:
+                                nameservers:
+                                  description: IP addresses of name servers.
+                                  items:
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                searchDomains:
+                                  description: Domains in which short names are looked up.
+                                  items:
+                                    type: string
+                                  maxItems: 32
+                                  type: array
+                              type: object
+                            gateway:
+                              description: "The default gateway. Unset: no default route."
+                              type: string
+                            gateway6:
+                              description: The IPv6 default gateway, for a NIC with both families.
+                              type: string
+                            macAddress:
+                              description: "The NIC's MAC address. Unset: derived from domain.uuid."
+                              type: string
+                            model:
+                              description: The card that QEMU emulates. Default virtio.
+                              type: string
+                            mtu:
+                              description: >-
+                                The guest's MTU. The host's bridge is not changed, and must carry frames of
+                                this size.
+                              format: int64
+                              type: integer
+                            name:
+                              description: The name of the bridge or of the libvirt network.
+                              type: string
+                            routes:
+                              description: Further routes through this NIC.
+                              items:
+                                properties:
+                                  metric:
+                                    description: Of two routes to one destination, the one with the lower metric is used.
+                                    format: int64
+                                    type: integer
+                                  table:
+                                    description: "The routing table. Unset: the VRF's, or else the main one."
+                                    format: int64
+                                    type: integer
+                                  to:
+                                    description: "The destination: a subnet, an address, or \"default\"."
+                                    type: string
+                                  via:
+                                    description: "The router. Unset: the destination is on the link."
+                                    type: string
+                                required:
+                                - to
+                                type: object
+                              maxItems: 256
+                              type: array
+                            routingPolicy:
+                              description: Rules that choose a routing table by a packet's source or destination.
+                              items:
+                                properties:
+                                  from:
+                                    description: Matches packets from this subnet or address.
+                                    type: string
+                                  priority:
+                                    description: "Rules are tried from the lowest number up. Unset: in the order written, from 10000."
+                                    format: int64
+                                    type: integer
+                                  table:
+                                    description: >-
+                                      The table that routes them. Required, except in a VRF, whose table is the
+                                      default.
+                                    format: int64
+                                    type: integer
+                                  to:
+                                    description: Matches packets to this subnet or address.
+                                    type: string
+                                type: object
+                              maxItems: 64
+                              type: array
+                            type:
+                              description: "\"bridge\" for a Linux bridge of the host, or \"network\" for a libvirt network. A session-mode host has bridges only."
+                              enum:
+                              - bridge
+                              - network
+                              type: string
+                            vlan:
+                              description: >-
+                                A VLAN that the guest tags. The NIC's addresses and routes are then on that
+                                VLAN.
+                              format: int64
+                              type: integer
+                          required:
+                          - name
+                          - type
+                          type: object
+                        maxItems: 15
+                        type: array
                       allocation:
                         description: What the machine is charged to its host. Set once, by the controller.
                         properties:
@@ -1474,6 +1591,12 @@ spec:
                               type: string
                             maxItems: 64
                             type: array
+                          dhcp4:
+                            description: Asks for an IPv4 address by DHCP.
+                            type: boolean
+                          dhcp6:
+                            description: Follows IPv6 router advertisements, and asks for an address by DHCPv6.
+                            type: boolean
                           dns:
                             description: The guest's resolver.
                             properties:
@@ -1493,21 +1616,82 @@ spec:
                           gateway:
                             description: "The default gateway. Unset: no default route."
                             type: string
+                          gateway6:
+                            description: The IPv6 default gateway, for a NIC with both families.
+                            type: string
                           macAddress:
                             description: "The NIC's MAC address. Unset: derived from domain.uuid."
                             type: string
                           model:
                             description: The card that QEMU emulates. Default virtio.
                             type: string
+                          mtu:
+                            description: >-
+                              The guest's MTU. The host's bridge is not changed, and must carry frames of
+                              this size.
+                            format: int64
+                            type: integer
                           name:
                             description: The name of the bridge or of the libvirt network.
                             type: string
+                          routes:
+                            description: Further routes through this NIC.
+                            items:
+                              properties:
+                                metric:
+                                  description: Of two routes to one destination, the one with the lower metric is used.
+                                  format: int64
+                                  type: integer
+                                table:
+                                  description: "The routing table. Unset: the VRF's, or else the main one."
+                                  format: int64
+                                  type: integer
+                                to:
+                                  description: "The destination: a subnet, an address, or \"default\"."
+                                  type: string
+                                via:
+                                  description: "The router. Unset: the destination is on the link."
+                                  type: string
+                              required:
+                              - to
+                              type: object
+                            maxItems: 256
+                            type: array
+                          routingPolicy:
+                            description: Rules that choose a routing table by a packet's source or destination.
+                            items:
+                              properties:
+                                from:
+                                  description: Matches packets from this subnet or address.
+                                  type: string
+                                priority:
+                                  description: "Rules are tried from the lowest number up. Unset: in the order written, from 10000."
+                                  format: int64
+                                  type: integer
+                                table:
+                                  description: >-
+                                    The table that routes them. Required, except in a VRF, whose table is the
+                                    default.
+                                  format: int64
+                                  type: integer
+                                to:
+                                  description: Matches packets to this subnet or address.
+                                  type: string
+                              type: object
+                            maxItems: 64
+                            type: array
                           type:
                             description: "\"bridge\" for a Linux bridge of the host, or \"network\" for a libvirt network. A session-mode host has bridges only."
                             enum:
                             - bridge
                             - network
                             type: string
+                          vlan:
+                            description: >-
+                              A VLAN that the guest tags. The NIC's addresses and routes are then on that
+                              VLAN.
+                            format: int64
+                            type: integer
                         required:
                         - name
                         - type
@@ -1579,6 +1763,78 @@ spec:
                           Default 30; 0 forces it at once. May change.
                         format: int64
                         type: integer
+                      vrfs:
+                        description: Groups of NICs with a routing table of their own.
+                        items:
+                          properties:
+                            interfaces:
+                              description: "Its NICs: net0 is network, and net1 the first of additionalNetworks."
+                              items:
+                                type: string
+                              maxItems: 16
+                              type: array
+                            name:
+                              description: The name of the VRF's device in the guest.
+                              type: string
+                            routes:
+                              description: >-
+                                Routes in its table. Each leaves by the NIC whose subnet holds its router, or
+                                else by the first of its family.
+                              items:
+                                properties:
+                                  metric:
+                                    description: Of two routes to one destination, the one with the lower metric is used.
+                                    format: int64
+                                    type: integer
+                                  table:
+                                    description: "The routing table. Unset: the VRF's, or else the main one."
+                                    format: int64
+                                    type: integer
+                                  to:
+                                    description: "The destination: a subnet, an address, or \"default\"."
+                                    type: string
+                                  via:
+                                    description: "The router. Unset: the destination is on the link."
+                                    type: string
+                                required:
+                                - to
+                                type: object
+                              maxItems: 256
+                              type: array
+                            routingPolicy:
+                              description: Rules that send packets to its table.
+                              items:
+                                properties:
+                                  from:
+                                    description: Matches packets from this subnet or address.
+                                    type: string
+                                  priority:
+                                    description: "Rules are tried from the lowest number up. Unset: in the order written, from 10000."
+                                    format: int64
+                                    type: integer
+                                  table:
+                                    description: >-
+                                      The table that routes them. Required, except in a VRF, whose table is the
+                                      default.
+                                    format: int64
+                                    type: integer
+                                  to:
+                                    description: Matches packets to this subnet or address.
+                                    type: string
+                                type: object
+                              maxItems: 64
+                              type: array
+                            table:
+                              description: Its routing table.
+                              format: int64
+                              type: integer
+                          required:
+                          - interfaces
+                          - name
+                          - table
+                          type: object
+                        maxItems: 16
+                        type: array
                     required:
                     - network
                     - rootDisk
