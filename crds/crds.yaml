@@ -359,6 +359,318 @@ spec:
           spec:
             description: What the cluster's machines share.
             properties:
+              baseImage:
+                description: >-
+                  An image that is put on each host before the cluster's first machine there is
+                  built.
+                properties:
+                  pool:
+                    description: The storage pool, on each host, that receives the image.
+                    type: string
+                  source:
+                    description: >-
+                      Where the image comes from. It is qcow2 or raw, and may be compressed with
+                      gzip, xz, zstd or bzip2.
+                    properties:
+                      https:
+                        description: A web server.
+                        properties:
+                          credentialsSecretRef:
+                            description: >-
+                              A Secret with username and password, or .dockerconfigjson; for S3, with
+                              accessKeyID and secretAccessKey. Unset means anonymous.
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: May only be this object's own namespace, which is the default.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          insecureSkipTLSVerify:
+                            description: Accept any certificate from the server.
+                            type: boolean
+                          sha256:
+                            description: SHA-256 of the decompressed image.
+                            type: string
+                          url:
+                            description: The image's URL. One with http:// needs sha256.
+                            type: string
+                        required:
+                        - url
+                        type: object
+                      oci:
+                        description: An artifact in a container registry.
+                        properties:
+                          blobTitle:
+                            description: >-
+                              The title annotation of the image's layer. Not needed if the artifact has one
+                              layer.
+                            type: string
+                          credentialsSecretRef:
+                            description: >-
+                              A Secret with username and password, or .dockerconfigjson; for S3, with
+                              accessKeyID and secretAccessKey. Unset means anonymous.
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: May only be this object's own namespace, which is the default.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          insecureSkipTLSVerify:
+                            description: Accept any certificate from the server.
+                            type: boolean
+                          plainHTTP:
+                            description: Speak HTTP without TLS.
+                            type: boolean
+                          reference:
+                            description: The artifact, as registry/repository:tag or registry/repository@sha256:digest.
+                            type: string
+                          sha256:
+                            description: SHA-256 of the decompressed image.
+                            type: string
+                        required:
+                        - reference
+                        type: object
+                      s3:
+                        description: A bucket of S3, or of a server that speaks its protocol.
+                        properties:
+                          bucket:
+                            description: Name of the bucket.
+                            type: string
+                          credentialsSecretRef:
+                            description: >-
+                              A Secret with username and password, or .dockerconfigjson; for S3, with
+                              accessKeyID and secretAccessKey. Unset means anonymous.
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: May only be this object's own namespace, which is the default.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          endpoint:
+                            description: The server, as host or host:port.
+                            type: string
+                          insecure:
+                            description: Speak HTTP without TLS.
+                            type: boolean
+                          insecureSkipTLSVerify:
+                            description: Accept any certificate from the server.
+                            type: boolean
+                          key:
+                            description: The image's key in the bucket.
+                            type: string
+                          region:
+                            description: The bucket's region; us-east-1 if unset.
+                            type: string
+                          sha256:
+                            description: SHA-256 of the decompressed image.
+                            type: string
+                          usePathStyle:
+                            description: >-
+                              Name the bucket in the path, not in the host name. Implied if the endpoint is
+                              an address.
+                            type: boolean
+                        required:
+                        - bucket
+                        - endpoint
+                        - key
+                        type: object
+                      type:
+                        description: HTTPS, OCI or S3. Only the member of that name may be set.
+                        enum:
+                        - HTTPS
+                        - OCI
+                        - S3
+                        type: string
+                    required:
+                    - type
+                    type: object
+                  volumeName:
+                    description: The name that machines give as rootDisk.baseImage. A new image takes a new name.
+                    type: string
+                required:
+                - pool
+                - source
+                - volumeName
+                type: object
+              bootArtifacts:
+                description: A kernel and an initramfs that new machines boot directly.
+                properties:
+                  hostPath:
+                    description: >-
+                      The folder on each host under which the files are kept; /var/lib/caplv/boot if
+                      unset. In session mode, the account must be able to write there.
+                    type: string
+                  kernelArgs:
+                    description: The kernel's command line.
+                    type: string
+                  mode:
+                    description: >-
+                      With FirstBoot, the default, the guest's first reboot comes up from its own
+                      disk. With EveryBoot, it never does.
+                    enum:
+                    - FirstBoot
+                    - EveryBoot
+                    type: string
+                  source:
+                    description: Where the kernel and the initramfs come from.
+                    properties:
+                      https:
+                        description: A web server.
+                        properties:
+                          credentialsSecretRef:
+                            description: >-
+                              A Secret with username and password, or .dockerconfigjson; for S3, with
+                              accessKeyID and secretAccessKey. Unset means anonymous.
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: May only be this object's own namespace, which is the default.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          initramfsSHA256:
+                            description: SHA-256 of the initramfs, after gunzip if it is a gzip file.
+                            type: string
+                          initramfsURL:
+                            description: The initramfs's URL. One with http:// needs initramfsSHA256.
+                            type: string
+                          insecureSkipTLSVerify:
+                            description: Accept any certificate from the server.
+                            type: boolean
+                          kernelSHA256:
+                            description: SHA-256 of the kernel, after gunzip if it is a gzip file.
+                            type: string
+                          kernelURL:
+                            description: The kernel's URL. One with http:// needs kernelSHA256.
+                            type: string
+                        required:
+                        - initramfsURL
+                        - kernelURL
+                        type: object
+                      oci:
+                        description: An artifact in a container registry.
+                        properties:
+                          credentialsSecretRef:
+                            description: >-
+                              A Secret with username and password, or .dockerconfigjson; for S3, with
+                              accessKeyID and secretAccessKey. Unset means anonymous.
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: May only be this object's own namespace, which is the default.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          initramfsLayerTitle:
+                            description: The title annotation of the initramfs's layer; initramfs.img if unset.
+                            type: string
+                          initramfsSHA256:
+                            description: SHA-256 of the initramfs, after gunzip if it is a gzip file.
+                            type: string
+                          insecureSkipTLSVerify:
+                            description: Accept any certificate from the server.
+                            type: boolean
+                          kernelLayerTitle:
+                            description: The title annotation of the kernel's layer; vmlinuz if unset.
+                            type: string
+                          kernelSHA256:
+                            description: SHA-256 of the kernel, after gunzip if it is a gzip file.
+                            type: string
+                          plainHTTP:
+                            description: Speak HTTP without TLS.
+                            type: boolean
+                          reference:
+                            description: The artifact, as registry/repository:tag or registry/repository@sha256:digest.
+                            type: string
+                        required:
+                        - reference
+                        type: object
+                      s3:
+                        description: A bucket of S3, or of a server that speaks its protocol.
+                        properties:
+                          bucket:
+                            description: Name of the bucket.
+                            type: string
+                          credentialsSecretRef:
+                            description: >-
+                              A Secret with username and password, or .dockerconfigjson; for S3, with
+                              accessKeyID and secretAccessKey. Unset means anonymous.
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: May only be this object's own namespace, which is the default.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          endpoint:
+                            description: The server, as host or host:port.
+                            type: string
+                          initramfsKey:
+                            description: The initramfs's key in the bucket.
+                            type: string
+                          initramfsSHA256:
+                            description: SHA-256 of the initramfs, after gunzip if it is a gzip file.
+                            type: string
+                          insecure:
+                            description: Speak HTTP without TLS.
+                            type: boolean
+                          insecureSkipTLSVerify:
+                            description: Accept any certificate from the server.
+                            type: boolean
+                          kernelKey:
+                            description: The kernel's key in the bucket.
+                            type: string
+                          kernelSHA256:
+                            description: SHA-256 of the kernel, after gunzip if it is a gzip file.
+                            type: string
+                          region:
+                            description: The bucket's region; us-east-1 if unset.
+                            type: string
+                          usePathStyle:
+                            description: >-
+                              Name the bucket in the path, not in the host name. Implied if the endpoint is
+                              an address.
+                            type: boolean
+                        required:
+                        - bucket
+                        - endpoint
+                        - initramfsKey
+                        - kernelKey
+                        type: object
+                      type:
+                        description: HTTPS, OCI or S3. Only the member of that name may be set.
+                        enum:
+                        - HTTPS
+                        - OCI
+                        - S3
+                        type: string
+                    required:
+                    - type
+                    type: object
+                required:
+                - source
+                type: object
               controlPlaneEndpoint:
                 description: >-
                   Where the cluster's API server answers. The cluster is provisioned once this is
@@ -1228,6 +1540,318 @@ spec:
                   spec:
                     description: The spec of each object that is made.
                     properties:
+                      baseImage:
+                        description: >-
+                          An image that is put on each host before the cluster's first machine there is
+                          built.
+                        properties:
+                          pool:
+                            description: The storage pool, on each host, that receives the image.
+                            type: string
+                          source:
+                            description: >-
+                              Where the image comes from. It is qcow2 or raw, and may be compressed with
+                              gzip, xz, zstd or bzip2.
+                            properties:
+                              https:
+                                description: A web server.
+                                properties:
+                                  credentialsSecretRef:
+                                    description: >-
+                                      A Secret with username and password, or .dockerconfigjson; for S3, with
+                                      accessKeyID and secretAccessKey. Unset means anonymous.
+                                    properties:
+                                      name:
+                                        description: Name of the Secret.
+                                        type: string
+                                      namespace:
+                                        description: May only be this object's own namespace, which is the default.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  insecureSkipTLSVerify:
+                                    description: Accept any certificate from the server.
+                                    type: boolean
+                                  sha256:
+                                    description: SHA-256 of the decompressed image.
+                                    type: string
+                                  url:
+                                    description: The image's URL. One with http:// needs sha256.
+                                    type: string
+                                required:
+                                - url
+                                type: object
+                              oci:
+                                description: An artifact in a container registry.
+                                properties:
+                                  blobTitle:
+                                    description: >-
+                                      The title annotation of the image's layer. Not needed if the artifact has one
+                                      layer.
+                                    type: string
+                                  credentialsSecretRef:
+                                    description: >-
+                                      A Secret with username and password, or .dockerconfigjson; for S3, with
+                                      accessKeyID and secretAccessKey. Unset means anonymous.
+                                    properties:
+                                      name:
+                                        description: Name of the Secret.
+                                        type: string
+                                      namespace:
+                                        description: May only be this object's own namespace, which is the default.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  insecureSkipTLSVerify:
+                                    description: Accept any certificate from the server.
+                                    type: boolean
+                                  plainHTTP:
+                                    description: Speak HTTP without TLS.
+                                    type: boolean
+                                  reference:
+                                    description: The artifact, as registry/repository:tag or registry/repository@sha256:digest.
+                                    type: string
+                                  sha256:
+                                    description: SHA-256 of the decompressed image.
+                                    type: string
+                                required:
+                                - reference
+                                type: object
+                              s3:
+                                description: A bucket of S3, or of a server that speaks its protocol.
+                                properties:
+                                  bucket:
+                                    description: Name of the bucket.
+                                    type: string
+                                  credentialsSecretRef:
+                                    description: >-
+                                      A Secret with username and password, or .dockerconfigjson; for S3, with
+                                      accessKeyID and secretAccessKey. Unset means anonymous.
+                                    properties:
+                                      name:
+                                        description: Name of the Secret.
+                                        type: string
+                                      namespace:
+                                        description: May only be this object's own namespace, which is the default.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  endpoint:
+                                    description: The server, as host or host:port.
+                                    type: string
+                                  insecure:
+                                    description: Speak HTTP without TLS.
+                                    type: boolean
+                                  insecureSkipTLSVerify:
+                                    description: Accept any certificate from the server.
+                                    type: boolean
+                                  key:
+                                    description: The image's key in the bucket.
+                                    type: string
+                                  region:
+                                    description: The bucket's region; us-east-1 if unset.
+                                    type: string
+                                  sha256:
+                                    description: SHA-256 of the decompressed image.
+                                    type: string
+                                  usePathStyle:
+                                    description: >-
+                                      Name the bucket in the path, not in the host name. Implied if the endpoint is
+                                      an address.
+                                    type: boolean
+                                required:
+                                - bucket
+                                - endpoint
+                                - key
+                                type: object
+                              type:
+                                description: HTTPS, OCI or S3. Only the member of that name may be set.
+                                enum:
+                                - HTTPS
+                                - OCI
+                                - S3
+                                type: string
+                            required:
+                            - type
+                            type: object
+                          volumeName:
+                            description: The name that machines give as rootDisk.baseImage. A new image takes a new name.
+                            type: string
+                        required:
+                        - pool
+                        - source
+                        - volumeName
+                        type: object
+                      bootArtifacts:
+                        description: A kernel and an initramfs that new machines boot directly.
+                        properties:
+                          hostPath:
+                            description: >-
+                              The folder on each host under which the files are kept; /var/lib/caplv/boot if
+                              unset. In session mode, the account must be able to write there.
+                            type: string
+                          kernelArgs:
+                            description: The kernel's command line.
+                            type: string
+                          mode:
+                            description: >-
+                              With FirstBoot, the default, the guest's first reboot comes up from its own
+                              disk. With EveryBoot, it never does.
+                            enum:
+                            - FirstBoot
+                            - EveryBoot
+                            type: string
+                          source:
+                            description: Where the kernel and the initramfs come from.
+                            properties:
+                              https:
+                                description: A web server.
+                                properties:
+                                  credentialsSecretRef:
+                                    description: >-
+                                      A Secret with username and password, or .dockerconfigjson; for S3, with
+                                      accessKeyID and secretAccessKey. Unset means anonymous.
+                                    properties:
+                                      name:
+                                        description: Name of the Secret.
+                                        type: string
+                                      namespace:
+                                        description: May only be this object's own namespace, which is the default.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  initramfsSHA256:
+                                    description: SHA-256 of the initramfs, after gunzip if it is a gzip file.
+                                    type: string
+                                  initramfsURL:
+                                    description: The initramfs's URL. One with http:// needs initramfsSHA256.
+                                    type: string
+                                  insecureSkipTLSVerify:
+                                    description: Accept any certificate from the server.
+                                    type: boolean
+                                  kernelSHA256:
+                                    description: SHA-256 of the kernel, after gunzip if it is a gzip file.
+                                    type: string
+                                  kernelURL:
+                                    description: The kernel's URL. One with http:// needs kernelSHA256.
+                                    type: string
+                                required:
+                                - initramfsURL
+                                - kernelURL
+                                type: object
+                              oci:
+                                description: An artifact in a container registry.
+                                properties:
+                                  credentialsSecretRef:
+                                    description: >-
+                                      A Secret with username and password, or .dockerconfigjson; for S3, with
+                                      accessKeyID and secretAccessKey. Unset means anonymous.
+                                    properties:
+                                      name:
+                                        description: Name of the Secret.
+                                        type: string
+                                      namespace:
+                                        description: May only be this object's own namespace, which is the default.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  initramfsLayerTitle:
+                                    description: The title annotation of the initramfs's layer; initramfs.img if unset.
+                                    type: string
+                                  initramfsSHA256:
+                                    description: SHA-256 of the initramfs, after gunzip if it is a gzip file.
+                                    type: string
+                                  insecureSkipTLSVerify:
+                                    description: Accept any certificate from the server.
+                                    type: boolean
+                                  kernelLayerTitle:
+                                    description: The title annotation of the kernel's layer; vmlinuz if unset.
+                                    type: string
+                                  kernelSHA256:
+                                    description: SHA-256 of the kernel, after gunzip if it is a gzip file.
+                                    type: string
+                                  plainHTTP:
+                                    description: Speak HTTP without TLS.
+                                    type: boolean
+                                  reference:
+                                    description: The artifact, as registry/repository:tag or registry/repository@sha256:digest.
+                                    type: string
+                                required:
+                                - reference
+                                type: object
+                              s3:
+                                description: A bucket of S3, or of a server that speaks its protocol.
+                                properties:
+                                  bucket:
+                                    description: Name of the bucket.
+                                    type: string
+                                  credentialsSecretRef:
+                                    description: >-
+                                      A Secret with username and password, or .dockerconfigjson; for S3, with
+                                      accessKeyID and secretAccessKey. Unset means anonymous.
+                                    properties:
+                                      name:
+                                        description: Name of the Secret.
+                                        type: string
+                                      namespace:
+                                        description: May only be this object's own namespace, which is the default.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  endpoint:
+                                    description: The server, as host or host:port.
+                                    type: string
+                                  initramfsKey:
+                                    description: The initramfs's key in the bucket.
+                                    type: string
+                                  initramfsSHA256:
+                                    description: SHA-256 of the initramfs, after gunzip if it is a gzip file.
+                                    type: string
+                                  insecure:
+                                    description: Speak HTTP without TLS.
+                                    type: boolean
+                                  insecureSkipTLSVerify:
+                                    description: Accept any certificate from the server.
+                                    type: boolean
+                                  kernelKey:
+                                    description: The kernel's key in the bucket.
+                                    type: string
+                                  kernelSHA256:
+                                    description: SHA-256 of the kernel, after gunzip if it is a gzip file.
+                                    type: string
+                                  region:
+                                    description: The bucket's region; us-east-1 if unset.
+                                    type: string
+                                  usePathStyle:
+                                    description: >-
+                                      Name the bucket in the path, not in the host name. Implied if the endpoint is
+                                      an address.
+                                    type: boolean
+                                required:
+                                - bucket
+                                - endpoint
+                                - initramfsKey
+                                - kernelKey
+                                type: object
+                              type:
+                                description: HTTPS, OCI or S3. Only the member of that name may be set.
+                                enum:
+                                - HTTPS
+                                - OCI
+                                - S3
+                                type: string
+                            required:
+                            - type
+                            type: object
+                        required:
+                        - source
+                        type: object
                       controlPlaneEndpoint:
                         description: >-
                           Where the cluster's API server answers. The cluster is provisioned once this is

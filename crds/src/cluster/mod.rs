@@ -1,13 +1,18 @@
 //! LibvirtCluster: what the machines of one Cluster share.
 
+mod base_image;
+mod boot_artifacts;
 mod endpoint;
+mod location;
 mod managed_network;
+mod source;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::{base_image::*, boot_artifacts::*, location::*, source::*};
 pub use self::{endpoint::*, managed_network::*};
 use crate::finding::{At, Findings};
 use crate::lookup::{Lookup, cluster_name_of, name_of, namespace_of};
@@ -55,6 +60,12 @@ pub struct LibvirtClusterSpec {
     /// cannot change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub managed_network: Option<ManagedNetworkSpec>,
+    /// An image that is put on each host before the cluster's first machine there is built.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_image: Option<BaseImageSpec>,
+    /// A kernel and an initramfs that new machines boot directly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub boot_artifacts: Option<BootArtifactsSpec>,
     /// What could not be read of a stored spec.
     #[serde(skip)]
     pub misfits: Findings,
@@ -102,6 +113,8 @@ pub struct FailureDomain {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ValidCluster {
     pub endpoint: Option<Endpoint>,
+    pub base_image: Option<BaseImage>,
+    pub boot_artifacts: Option<BootArtifacts>,
     pub managed_network: Option<ManagedNetwork>,
 }
 
@@ -116,10 +129,22 @@ impl ValidCluster {
         let at = at.field("spec");
         let endpoint = spec.control_plane_endpoint.as_ref();
         let managed_network = spec.managed_network.as_ref();
+        let (image, boot) = (spec.base_image.as_ref(), spec.boot_artifacts.as_ref());
+        let namespace = namespace_of(cluster);
         Self {
+            base_image: image.and_then(|it| it.parse(namespace, at.field("baseImage"))),
+            boot_artifacts: boot.and_then(|it| it.parse(namespace, at.field("bootArtifacts"))),
             endpoint: endpoint.and_then(|it| it.parse(at.field("controlPlaneEndpoint"))),
             managed_network: managed_network.and_then(|it| it.parse(at.field("managedNetwork"))),
         }
+    }
+}
+
+impl LibvirtClusterSpec {
+    /// The Secrets that hold credentials for the cluster's sources.
+    pub fn secret_names(&self) -> impl Iterator<Item = &str> {
+        let image = self.base_image.iter().flat_map(|image| image.source.secret_names());
+        image.chain(self.boot_artifacts.iter().flat_map(|boot| boot.source.secret_names()))
     }
 }
 
@@ -131,7 +156,7 @@ impl LibvirtCluster {
 }
 
 const FIXED: Fixed = Fixed {
-    free: &[],
+    free: &["baseImage", "bootArtifacts"],
     advice: "the cluster's machines depend on it; create a new cluster instead",
 };
 
@@ -148,5 +173,9 @@ impl Kind for LibvirtCluster {
 
     fn check_update(&self, old: &Self, _: &dyn Lookup, at: At<'_>) {
         FIXED.check::<Self>(&old.spec, &self.spec, at);
+        let image = |of| Findings::collect(|at| ValidCluster::check(of, at)).0.base_image;
+        if let Some((old, new)) = image(old).zip(image(self)) {
+            new.check_update(&old, at.field("spec.baseImage"));
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Parsed values. An error is the message that the user reads: the value, the reason, the fix.
 
+mod digest;
 mod fingerprint;
 pub mod ip;
 pub mod label;
@@ -10,6 +11,7 @@ mod quantity;
 mod tmpfs;
 mod uri;
 
+pub use digest::Sha256;
 pub use fingerprint::Fingerprint;
 pub use mac::MacAddress;
 pub use quantity::Quantity;

@@ -1,0 +1,271 @@
+//! One download for all who ask, read while it arrives, and stopped when the last of them leaves.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufRead, Read};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+use bytes::{Buf, Bytes};
+use caplv_crds::cluster::Source;
+use caplv_crds::value::Sha256;
+use tokio::sync::{Mutex, Semaphore, mpsc, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::cache::{Cache, Draft};
+use crate::transport::{self, Opened};
+use crate::unpack::{CHUNK, stretches, unpack};
+use crate::{Credentials, Error, Hasher, Kind, Result, blocking, sha256};
+
+const PARALLEL_DOWNLOADS: usize = 4;
+/// Of the network's chunks, between the socket and the decoder.
+const QUEUED_CHUNKS: usize = 32;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub namespace: String,
+    pub source: Source,
+    pub credentials: Credentials,
+    pub kind: Kind,
+    /// A source with no digest is fetched once for each value of this.
+    pub edition: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    /// Bytes from the server, and how many it announced.
+    pub received: u64,
+    pub announced: Option<u64>,
+    /// Bytes that can be read.
+    pub size: u64,
+    pub outcome: Option<Result<Sha256>>,
+}
+
+pub enum Piece {
+    Data(Bytes),
+    Hole(u64),
+}
+
+pub struct Images {
+    cache: Cache,
+    running: Mutex<HashMap<Request, Weak<Download>>>,
+    turns: Arc<Semaphore>,
+}
+
+pub struct Download {
+    file: Arc<File>,
+    progress: watch::Receiver<Progress>,
+    _stop: Option<DropGuard>,
+}
+
+impl Request {
+    /// The name of the proof that this namespace has fetched this digest, or else this source.
+    fn receipt(&self, digest: Option<Sha256>) -> Sha256 {
+        let what = match digest {
+            Some(digest) => digest.to_string(),
+            None => format!("{} {}", self.source.location.identity(), self.edition),
+        };
+        sha256(format!("{} {:?} {what}", self.namespace, self.kind))
+    }
+}
+
+impl Images {
+    /// The directory is made when it is first needed.
+    pub fn new(cache_directory: PathBuf, cache_bytes: u64) -> Self {
+        Self {
+            cache: Cache::new(cache_directory, cache_bytes),
+            running: Mutex::default(),
+            turns: Arc::new(Semaphore::new(PARALLEL_DOWNLOADS)),
+        }
+    }
+
+    pub async fn fetch(&self, request: Request) -> Result<Arc<Download>> {
+        let mut running = self.running.lock().await;
+        running.retain(|_, download| download.upgrade().is_some_and(|it| !it.has_failed()));
+        if let Some(download) = running.get(&request).and_then(Weak::upgrade) {
+            return Ok(download);
+        }
+        let (cache, receipt) = (self.cache.clone(), request.receipt(request.source.sha256));
+        if let Some((file, digest)) = blocking(move || Ok(cache.open(receipt))).await? {
+            let size = file.metadata()?.len();
+            let whole = Progress { size, outcome: Some(Ok(digest)), ..Progress::default() };
+            let progress = watch::channel(whole).1;
+            return Ok(Arc::new(Download { file: file.into(), progress, _stop: None }));
+        }
+        let cache = self.cache.clone();
+        let draft = blocking(move || cache.draft()).await?;
+        let (stop, (report, progress)) =
+            (CancellationToken::new(), watch::channel(Progress::default()));
+        let file = draft.file().try_clone()?.into();
+        let download =
+            Arc::new(Download { file, progress, _stop: Some(stop.clone().drop_guard()) });
+        let (weak, turns) = (Arc::downgrade(&download), self.turns.clone());
+        running.insert(request.clone(), weak.clone());
+        tokio::spawn(stop.run_until_cancelled_owned(async move {
+            let turn = turns.acquire().await;
+            let received = receive(&request, draft, &report).await;
+            // Readers need not wait for the disk, and latecomers share this until it is in the cache.
+            let _shared = weak.upgrade();
+            let outcome = received.as_ref().map(|(_, digest)| *digest).map_err(Error::clone);
+            report.send_modify(|progress| progress.outcome = Some(outcome));
+            drop(turn);
+            let Ok((draft, digest)) = received else { return };
+            let receipts = [request.receipt(Some(digest)), request.receipt(request.source.sha256)];
+            if let Err(error) = blocking(move || Ok(draft.keep(digest, &receipts)?)).await {
+                tracing::warn!(%error, "an image was not cached");
+            }
+        }));
+        Ok(download)
+    }
+}
+
+async fn receive(
+    request: &Request,
+    mut draft: Draft,
+    report: &watch::Sender<Progress>,
+) -> Result<(Draft, Sha256)> {
+    let Opened { mut response, digest } =
+        transport::open(&request.source, &request.credentials).await?;
+    tracing::info!(from = %request.source.location, "downloading");
+    report.send_modify(|progress| progress.announced = response.content_length());
+    let (kind, pin, report) = (request.kind, request.source.sha256, report.clone());
+    let (queue, chunks) = mpsc::channel(QUEUED_CHUNKS);
+    // The user's digest says all that the server's could.
+    let promised = digest.filter(|_| pin.is_none()).map(|digest| (digest, Hasher::new()));
+    let body =
+        Body { chunks, current: Bytes::new(), ended: false, promised, report: report.clone() };
+    let unpacked = blocking(move || {
+        let found = unpack(kind, body, &mut draft, |size| {
+            report.send_modify(|progress| progress.size = size);
+            if report.is_closed() { Err(stopped()) } else { Ok(()) }
+        })?;
+        match pin {
+            Some(expected) if expected != found => Err(Error::WrongDigest { expected, found }),
+            _ => Ok((draft, found)),
+        }
+    });
+    let pump = async {
+        loop {
+            let chunk = response.chunk().await.map_err(|error| {
+                Error::Unavailable(format!(
+                    "the download was cut short: {}",
+                    transport::failure(error)
+                ))
+            });
+            let more = matches!(chunk, Ok(Some(_)));
+            if queue.send(chunk).await.is_err() || !more {
+                return std::future::pending().await;
+            }
+        }
+    };
+    tokio::select! {
+        outcome = unpacked => outcome,
+        never = pump => never,
+    }
+}
+
+fn stopped() -> Error {
+    Error::Unavailable("the download was stopped".into())
+}
+
+/// A response for a thread that blocks. Its end is a message, so a dropped sender is no end.
+struct Body {
+    chunks: mpsc::Receiver<Result<Option<Bytes>>>,
+    current: Bytes,
+    ended: bool,
+    promised: Option<(Sha256, Hasher)>,
+    report: watch::Sender<Progress>,
+}
+
+impl Body {
+    fn next_chunk(&mut self) -> Result<()> {
+        let Some(chunk) = self.chunks.blocking_recv().ok_or_else(stopped)?? else {
+            self.ended = true;
+            return match self.promised.take().map(|(promised, hasher)| (promised, hasher.finish()))
+            {
+                Some((promised, found)) if promised != found => Err(Error::Refused(format!(
+                    "the registry sent sha256:{found} for the layer sha256:{promised}"
+                ))),
+                _ => Ok(()),
+            };
+        };
+        self.promised.iter_mut().for_each(|(_, hasher)| hasher.update(&chunk));
+        // Counted without waking the readers.
+        self.report.send_if_modified(|progress| {
+            progress.received += chunk.len() as u64;
+            false
+        });
+        self.current = chunk;
+        Ok(())
+    }
+}
+
+impl BufRead for Body {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.current.is_empty() && !self.ended {
+            self.next_chunk().map_err(io::Error::other)?;
+        }
+        Ok(&self.current)
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.current.advance(amount);
+    }
+}
+
+impl Read for Body {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+impl Download {
+    pub fn progress(&self) -> Progress {
+        self.progress.borrow().clone()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.progress.borrow().outcome, Some(Err(_)))
+    }
+
+    /// What the file takes on a disk so far, which is less than its size if it has holes.
+    pub fn stored_bytes(&self) -> Result<u64> {
+        Ok(self.file.metadata()?.blocks() * 512)
+    }
+
+    async fn beyond(&self, offset: u64) -> Result<Progress> {
+        let mut progress = self.progress.clone();
+        let now = progress.wait_for(|now| now.size > offset || now.outcome.is_some()).await;
+        let now = now.map_err(|_| stopped())?.clone();
+        now.outcome.clone().transpose().map(|_| now)
+    }
+
+    /// Waits until the file is whole and verified.
+    pub async fn digest(&self) -> Result<Sha256> {
+        self.beyond(u64::MAX).await?.outcome.ok_or_else(stopped)?
+    }
+
+    /// Waits for the next chunk. It is empty only at the end of a file that was verified.
+    pub async fn read(&self, offset: u64) -> Result<Vec<Piece>> {
+        let length =
+            self.beyond(offset).await?.size.saturating_sub(offset).min(CHUNK as u64) as usize;
+        let file = self.file.clone();
+        blocking(move || {
+            let mut chunk = vec![0; length];
+            file.read_exact_at(&mut chunk, offset)?;
+            let (chunk, mut pieces, mut done) = (Bytes::from(chunk), Vec::new(), 0);
+            for stretch in stretches(&chunk).into_iter().chain(std::iter::once(length..length)) {
+                pieces.extend(
+                    (stretch.start > done).then(|| Piece::Hole((stretch.start - done) as u64)),
+                );
+                done = stretch.end;
+                pieces.extend((!stretch.is_empty()).then(|| Piece::Data(chunk.slice(stretch))));
+            }
+            Ok(pieces)
+        })
+        .await
+    }
+}
