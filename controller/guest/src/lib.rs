@@ -1,10 +1,15 @@
 //! What a caplv guest reads at boot. Pure functions of its bootstrap data, identity and network.
 
+mod format;
+mod ignition;
 mod network;
 mod nocloud;
 
 use caplv_crds::MacAddress;
 use caplv_crds::machine::{BootstrapFormat, Nic, Vrf};
+
+/// The fw_cfg keys under which CoreOS and Flatcar look for their config.
+pub const IGNITION_KEYS: [&str; 2] = ["opt/com.coreos/config", "opt/org.flatcar-linux/config"];
 
 pub struct Guest<'a> {
     pub hostname: &'a str,
@@ -26,26 +31,67 @@ pub struct Interface<'a> {
 pub enum BootData {
     /// A disk image for cloud-init or Talos.
     NoCloud(Vec<u8>),
+    /// JSON, padded with spaces to whole sectors so that it can be a disk too.
+    Ignition(Vec<u8>),
 }
 
 /// No message quotes the bootstrap data.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("it is an Ignition config, and only NoCloud guests are supported")]
-    Ignition,
+    #[error(
+        "it is an Ignition config, but bootstrapFormat or the Secret's format says cloud-init; \
+         correct that"
+    )]
+    NotCloudInit,
+    #[error("it is a Butane config; convert it to Ignition with `butane`")]
+    Butane,
+    #[error(
+        "an Ignition config is a JSON object, and this stops being one at line {line}, column {column}"
+    )]
+    NotJson { line: usize, column: usize },
+    #[error("an Ignition config is text, and this is not valid UTF-8")]
+    NotText,
+    #[error("its ignition.version is missing, or is not 2.0.0 to 2.4.0 or 3.x.0")]
+    Version,
+    #[error("gzip failed on it: {0}")]
+    Gzip(std::io::Error),
+    #[error("it unpacks to more than {0} MiB")]
+    TooLarge(u64),
     #[error("the seed disk could not be built: {0}")]
     Seed(#[from] std::io::Error),
 }
 
+/// With no `format`, the data decides.
 pub fn boot_data(
     guest: &Guest<'_>,
     format: Option<BootstrapFormat>,
     data: &[u8],
 ) -> Result<BootData, Error> {
-    match format {
-        Some(BootstrapFormat::Ignition) => Err(Error::Ignition),
-        Some(BootstrapFormat::CloudInit) | None => {
-            Ok(BootData::NoCloud(nocloud::seed(guest, data)?))
-        }
+    Ok(match format::ignition_text(format, data)? {
+        Some(config) => BootData::Ignition(ignition::config(guest, &config)?),
+        None => BootData::NoCloud(nocloud::seed(guest, data)?),
+    })
+}
+
+/// Stored boot data of either kind, at the same length, with what later boots need and no
+/// credential. cloud-init must still find its instance ID and network. Ignition does not run again,
+/// but QEMU wants the file.
+pub fn without_user_data(stored: &[u8]) -> Result<Vec<u8>, Error> {
+    if stored.starts_with(b"{") {
+        return Ok(ignition::empty(stored.len()));
+    }
+    Ok(nocloud::without_user_data(stored)?)
+}
+
+/// A file that Ignition writes in the guest.
+struct File {
+    path: String,
+    mode: u32,
+    text: String,
+}
+
+impl File {
+    fn public(path: String, text: String) -> Self {
+        Self { path, mode: 0o644, text }
     }
 }

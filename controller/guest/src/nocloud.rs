@@ -1,7 +1,7 @@
 //! The NoCloud seed: a FAT image labelled CIDATA. Our files in it are JSON, which is YAML in which
 //! no value can be misread.
 
-use std::io::{self, Cursor, Write};
+use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 
 use fatfs::{FileSystem, FormatVolumeOptions, FsOptions};
 use serde_json::json;
@@ -11,6 +11,7 @@ use crate::network::{Network, netplan};
 
 /// The image grows in these steps, which leave room for FAT's tables and partly filled clusters.
 const SIZE_STEP: usize = 64 << 10;
+const USER_DATA: &str = "user-data";
 
 pub fn seed(guest: &Guest<'_>, user_data: &[u8]) -> io::Result<Vec<u8>> {
     let meta_data = json!({
@@ -23,7 +24,7 @@ pub fn seed(guest: &Guest<'_>, user_data: &[u8]) -> io::Result<Vec<u8>> {
     let (meta_data, network) =
         (meta_data.to_string(), netplan::render(&Network::of(guest)).to_string());
     let files = [
-        ("user-data", user_data),
+        (USER_DATA, user_data),
         ("meta-data", meta_data.as_bytes()),
         ("network-config", network.as_bytes()),
     ];
@@ -40,30 +41,18 @@ pub fn seed(guest: &Guest<'_>, user_data: &[u8]) -> io::Result<Vec<u8>> {
     Ok(image.into_inner())
 }
 
-#[cfg(test)]
-mod tests {
-    use std::io::Read;
-
-    use super::*;
-
-    #[test]
-    fn user_data_of_any_size_comes_back_byte_for_byte() {
-        let guest = Guest {
-            hostname: "vm",
-            instance_id: "id",
-            provider_id: "libvirt:///id",
-            interfaces: &[],
-            vrfs: &[],
-        };
-        for size in [0, 1, 63_000, 65_536, 1 << 20] {
-            let data: Vec<u8> = (0..=255).cycle().take(size).collect();
-            let filesystem =
-                FileSystem::new(Cursor::new(seed(&guest, &data).unwrap()), FsOptions::new())
-                    .unwrap();
-            let mut stored = Vec::new();
-            filesystem.root_dir().open_file("user-data").unwrap().read_to_end(&mut stored).unwrap();
-            assert!(stored == data, "{size} bytes");
-            assert_eq!(filesystem.volume_label(), "CIDATA");
-        }
-    }
+/// Zeroes the user data where it lies. Nothing else moves, so the seed stays readable even if
+/// writing it back is cut short.
+pub fn without_user_data(seed: &[u8]) -> io::Result<Vec<u8>> {
+    let mut image = seed.to_vec();
+    let filesystem = FileSystem::new(Cursor::new(image.as_mut_slice()), FsOptions::new())?;
+    let mut file = filesystem.root_dir().open_file(USER_DATA)?;
+    let length = file.seek(SeekFrom::End(0))?;
+    file.rewind()?;
+    io::copy(&mut io::repeat(0).take(length), &mut file)?;
+    file.rewind()?;
+    file.truncate()?;
+    drop(file);
+    filesystem.unmount()?;
+    Ok(image)
 }

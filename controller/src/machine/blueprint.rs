@@ -1,17 +1,15 @@
 //! The volumes and the domain that a spec asks for.
 
-use bytes::Bytes;
-use caplv_crds::machine::{self as spec, Allocation, CloneStrategy, NetworkType};
-use caplv_crds::{MacAddress, ValidMachine, names};
-use caplv_guest::{BootData, Guest};
+use caplv_crds::ValidMachine;
+use caplv_crds::machine::{self as spec, Allocation, CloneStrategy};
 use caplv_libvirt::xml::{
-    Architecture, Bus, Disk, DiskRole, DomainDefinition, Firmware, Format, Image, Interface,
-    InterfaceSource, Loader, VolumeDefinition,
+    Architecture, Bus, Disk, DiskRole, DomainDefinition, Firmware, Format, Image, Loader,
+    VolumeDefinition,
 };
 
 use super::bootstrap::Bootstrap;
 use super::footprint::Footprint;
-use super::halt::{Halt, Reason};
+use super::halt::Halt;
 use super::preflight::{Cleared, Directory};
 use super::step::Step;
 use crate::host::Facts;
@@ -36,12 +34,11 @@ pub struct Order<'a> {
 
 impl Order<'_> {
     pub fn blueprint(&self, bootstrap: &Bootstrap) -> Result<Blueprint, Halt> {
-        let parts = [self.root_disk()]
-            .into_iter()
-            .chain(self.additional_disks())
-            .chain([self.boot_data(bootstrap)?]);
-        let (volumes, disks) = parts.unzip();
-        Ok(Blueprint { volumes, domain: self.domain(disks) })
+        let parts = [self.root_disk()].into_iter().chain(self.additional_disks());
+        let (mut volumes, disks): (Vec<_>, _) = parts.unzip();
+        let mut domain = self.domain(disks);
+        volumes.push(self.attach_boot_data(bootstrap, &mut domain)?);
+        Ok(Blueprint { volumes, domain })
     }
 
     fn root_disk(&self) -> (Step, Disk) {
@@ -91,53 +88,12 @@ impl Order<'_> {
         cut(name, SERIAL_LENGTH - index.len()) + &index
     }
 
-    fn boot_data(&self, bootstrap: &Bootstrap) -> Result<(Step, Disk), Halt> {
-        let (uuid, home) = (self.footprint.uuid, &self.cleared.home);
-        let interfaces: Vec<_> =
-            self.nics().map(|(mac, nic)| caplv_guest::Interface { mac, nic }).collect();
-        let (instance_id, provider_id) = (uuid.to_string(), names::provider_id(uuid));
-        let guest = Guest {
-            hostname: self.name,
-            instance_id: &instance_id,
-            provider_id: &provider_id,
-            interfaces: &interfaces,
-            vrfs: &self.machine.vrfs,
-        };
-        let format = self.machine.bootstrap_format.or(bootstrap.format);
-        let BootData::NoCloud(seed) = caplv_guest::boot_data(&guest, format, &bootstrap.data)
-            .map_err(|error| {
-                Reason::InvalidBootstrapData.because(format!(
-                    "the data in Secret {} cannot be used: {error}",
-                    bootstrap.secret
-                ))
-            })?;
-        // On virtio whatever the root disk's bus: cloud kernels may have no SATA driver.
-        let name = self.footprint.seed_volume();
-        let disk = disk(home, &name, Format::Raw, spec::Bus::Virtio, DiskRole::ReadOnly);
-        Ok((Step::WriteVolume { pool: home.pool.clone(), name, content: Bytes::from(seed) }, disk))
-    }
-
-    fn nics(&self) -> impl Iterator<Item = (MacAddress, &spec::Nic)> {
-        let nics = self.machine.nics.iter().enumerate();
-        nics.map(|(index, nic)| {
-            (nic.mac.unwrap_or_else(|| names::mac_address(self.footprint.uuid, index)), nic)
-        })
-    }
-
     fn domain(&self, disks: Vec<Disk>) -> DomainDefinition {
         let (wanted, host) = (&self.machine.domain, &self.facts.spec);
         let loader = host
             .firmware_path
             .clone()
             .map(|path| Loader { path, nvram_template: host.nvram_template_path.clone() });
-        let interfaces = self.nics().map(|(mac, nic)| Interface {
-            source: match nic.type_ {
-                NetworkType::Bridge => InterfaceSource::Bridge(nic.name.clone()),
-                NetworkType::Network => InterfaceSource::Network(nic.name.clone()),
-            },
-            mac: mac.to_string(),
-            model: nic.model.clone(),
-        });
         DomainDefinition {
             kind: self.facts.domain_type,
             name: self.name.into(),
@@ -157,7 +113,8 @@ impl Order<'_> {
             },
             tpm: wanted.tpm,
             disks,
-            interfaces: interfaces.collect(),
+            interfaces: self.interfaces(),
+            fw_cfg: Vec::new(),
             console_log: self.cleared.home.file(&self.footprint.console_volume()),
         }
     }
@@ -167,7 +124,7 @@ fn qcow2(name: String, size: u64) -> VolumeDefinition {
     VolumeDefinition::sparse(name, Format::Qcow2, size)
 }
 
-fn disk(
+pub(super) fn disk(
     directory: &Directory,
     volume: &str,
     format: Format,

@@ -81,12 +81,17 @@ impl Footprint {
         format!("{}-seed.img", self.stem)
     }
 
+    /// A machine has this or a seed, as its bootstrap data decides.
+    pub fn ignition_volume(&self) -> String {
+        format!("{}-config.ign", self.stem)
+    }
+
     pub fn console_volume(&self) -> String {
         format!("{}-console.log", self.stem)
     }
 
-    pub fn home_volumes(&self) -> [String; 3] {
-        [self.root_volume(), self.seed_volume(), self.console_volume()]
+    pub fn home_volumes(&self) -> [String; 4] {
+        [self.root_volume(), self.seed_volume(), self.ignition_volume(), self.console_volume()]
     }
 
     /// The pools, shared with others, in which the machine may have volumes.

@@ -3,6 +3,7 @@
 //! observes the host, plans without I/O and applies the plan; the status is written once, last.
 
 mod blueprint;
+mod boot_data;
 mod bootstrap;
 mod delete;
 mod footprint;

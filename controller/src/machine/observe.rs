@@ -26,6 +26,8 @@ pub struct Domain {
     pub mark: Mark,
     pub autostart: bool,
     pub nvram_path: Option<String>,
+    /// `None` for a guest that has a seed instead.
+    pub ignition_file: Option<String>,
 }
 
 impl Presence {
@@ -53,7 +55,15 @@ pub async fn domain(link: &Link, footprint: &Footprint) -> Result<Presence, Erro
         return Ok(Presence::Foreign);
     };
     let nvram_path = live.nvram_path().map(Into::into);
-    Ok(Presence::Ours(Domain { name: description.name, state, mark, autostart, nvram_path }))
+    let ignition_file = description.fw_cfg_file(caplv_guest::IGNITION_KEYS[0]).map(Into::into);
+    Ok(Presence::Ours(Domain {
+        name: description.name,
+        state,
+        mark,
+        autostart,
+        nvram_path,
+        ignition_file,
+    }))
 }
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! The domain that a spec would get on an imaginary host, for tests outside this crate.
 
-use caplv_crds::machine::Allocation;
+use caplv_crds::machine::{Allocation, BootstrapFormat};
 use caplv_crds::{LibvirtHost, LibvirtMachine, ValidHost, ValidMachine};
 use caplv_libvirt::xml::{Architecture, DomainType, Format, Image};
 use caplv_libvirt::{Pool, Volume};
@@ -16,7 +16,6 @@ use crate::host::Facts;
 /// `None` if either object is invalid, or the machine has no cluster.
 pub fn domain_xml(mut object: LibvirtMachine, host: &LibvirtHost) -> Option<String> {
     object.spec.provider_id = None;
-    object.spec.bootstrap_format = None;
     object.spec.domain.uuid = Some(object.spec.uuid().unwrap_or(Uuid::max()).to_string());
     let machine = ValidMachine::parse(&object).ok()?;
     let directory = |name: &str| Directory {
@@ -51,7 +50,10 @@ pub fn domain_xml(mut object: LibvirtMachine, host: &LibvirtHost) -> Option<Stri
             base_image: Image { path: directory(base_pool).file(base), format: Format::Qcow2 },
         },
     };
-    let bootstrap =
-        Bootstrap { secret: String::new(), format: None, data: b"#cloud-config".into() };
+    let data = match machine.bootstrap_format {
+        Some(BootstrapFormat::Ignition) => r#"{"ignition": {"version": "3.0.0"}}"#,
+        Some(BootstrapFormat::CloudInit) | None => "#cloud-config",
+    };
+    let bootstrap = Bootstrap { secret: String::new(), format: None, data: data.into() };
     Some(order.blueprint(&bootstrap).ok()?.domain.to_xml())
 }

@@ -71,8 +71,8 @@ impl Pass<'_> {
         self.status.artifacts = Some(Artifacts {
             domain_name: Some(domain.name.clone()),
             root_disk_volume: Some(footprint.root_volume()),
-            bootstrap_iso: Some(footprint.seed_volume()),
-            ignition_file: None,
+            bootstrap_iso: domain.ignition_file.is_none().then(|| footprint.seed_volume()),
+            ignition_file: domain.ignition_file.clone(),
             nvram_path: domain.nvram_path.clone().or(known_nvram_path),
             ephemeral_pool_name: matches!(footprint.home, Home::Tmpfs(_))
                 .then(|| names::ephemeral_pool_name(&domain.name)),

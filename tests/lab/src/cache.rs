@@ -45,6 +45,13 @@ const RECIPES: &[Recipe] = &[
         inputs: &["guest/make-disk.sh", "guest/node-init.sh", "guest/node"],
         needs: &["guest-packages", "kubernetes"],
     },
+    Recipe { name: "ignition-packages", inputs: &[], needs: &[] },
+    Recipe {
+        name: "ignition-image",
+        inputs: &["guest/make-disk.sh", "guest/node-init.sh", "guest/ignition-init.sh"],
+        needs: &["guest-packages", "ignition-packages"],
+    },
+    Recipe { name: "network-checkers", inputs: &[], needs: &[] },
 ];
 
 /// The cache's directory, outside the checkout.

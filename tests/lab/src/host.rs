@@ -57,6 +57,8 @@ pub enum Image {
     Node,
     /// busybox. Prints `tiny guest is up`, and powers off at the ACPI button.
     Tiny,
+    /// busybox with Ignition and systemd-networkd. Runs `/etc/lab.sh` if Ignition writes one.
+    Ignition,
 }
 
 impl Image {
@@ -64,6 +66,7 @@ impl Image {
         match self {
             Self::Node => "node.qcow2",
             Self::Tiny => "tiny.qcow2",
+            Self::Ignition => "ignition.qcow2",
         }
     }
 
@@ -72,6 +75,7 @@ impl Image {
         cached(match self {
             Self::Node => "node-image/disk.qcow2",
             Self::Tiny => "tiny-image/disk.qcow2",
+            Self::Ignition => "ignition-image/disk.qcow2",
         })
     }
 }

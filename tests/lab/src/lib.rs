@@ -11,6 +11,7 @@ pub mod controller;
 pub mod generate;
 pub mod headline;
 pub mod host;
+pub mod ignition;
 pub mod install;
 pub mod ipam;
 pub mod kubectl;

@@ -11,7 +11,12 @@ pub const DEADLINE: Duration = Duration::from_secs(90);
 pub const BOOT_DEADLINE: Duration = Duration::from_secs(900);
 
 /// Repeats `check` until it gives a value. An error from it ends the wait.
-pub async fn eventually<T>(
+pub async fn eventually<T>(what: &str, check: impl AsyncFnMut() -> Result<Option<T>>) -> Result<T> {
+    eventually_within(DEADLINE, what, check).await
+}
+
+pub async fn eventually_within<T>(
+    deadline: Duration,
     what: &str,
     mut check: impl AsyncFnMut() -> Result<Option<T>>,
 ) -> Result<T> {
@@ -20,7 +25,7 @@ pub async fn eventually<T>(
         if let Some(value) = check().await? {
             return Ok(value);
         }
-        ensure!(start.elapsed() < DEADLINE, "waited {DEADLINE:?} for {what}");
+        ensure!(start.elapsed() < deadline, "waited {deadline:?} for {what}");
         // Quick at first, and cheap in a long wait.
         tokio::time::sleep(
             Duration::from_millis(10) + start.elapsed().min(Duration::from_secs(10)) / 20,

@@ -1,6 +1,9 @@
 //! The guest's network with every choice made, so that each renderer only spells it.
 
+mod ini;
+pub mod keyfile;
 pub mod netplan;
+pub mod networkd;
 
 use std::net::IpAddr;
 

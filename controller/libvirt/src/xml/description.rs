@@ -9,6 +9,8 @@ pub struct DomainDescription {
     #[serde(default)]
     metadata: Metadata,
     os: Os,
+    #[serde(default)]
+    sysinfo: Vec<Sysinfo>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -46,10 +48,30 @@ struct Nvram {
     path: Option<String>,
 }
 
+#[derive(Clone, Debug, Deserialize)]
+struct Sysinfo {
+    /// Only fw_cfg has entries at this level.
+    #[serde(default)]
+    entry: Vec<FwCfgEntry>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct FwCfgEntry {
+    #[serde(rename = "@name")]
+    key: String,
+    #[serde(rename = "@file")]
+    file: Option<String>,
+}
+
 impl DomainDescription {
     /// The mark, if it names this machine.
     pub fn mark_of(&self, namespace: &str, name: &str) -> Option<&Mark> {
         self.metadata.mark().filter(|mark| mark.namespace == namespace && mark.name == name)
+    }
+
+    pub fn fw_cfg_file(&self, key: &str) -> Option<&str> {
+        let mut entries = self.sysinfo.iter().flat_map(|sysinfo| &sysinfo.entry);
+        entries.find(|entry| entry.key == key)?.file.as_deref()
     }
 
     pub fn nvram_path(&self) -> Option<&str> {

@@ -48,6 +48,8 @@ pub struct DomainDefinition {
     pub tpm: bool,
     pub disks: Vec<Disk>,
     pub interfaces: Vec<Interface>,
+    /// Keys of QEMU's firmware configuration, each with the file that holds its value.
+    pub fw_cfg: Vec<(String, String)>,
     /// The file that receives the serial console.
     pub console_log: String,
 }
@@ -70,11 +72,20 @@ impl DomainDefinition {
             .child(element("metadata").child(self.mark.qualified()))
             .child(element("memory").attribute("unit", "MiB").text(self.memory_mib))
             .child(element("vcpu").text(self.vcpus))
+            .children(self.sysinfo())
             .child(self.os())
             .child(self.features())
             .child(element("cpu").attribute("mode", cpu))
             .child(self.devices())
             .to_string()
+    }
+
+    fn sysinfo(&self) -> Option<Element> {
+        let entry =
+            |(key, file): &(_, _)| element("entry").attribute("name", key).attribute("file", file);
+        let entries = self.fw_cfg.iter().map(entry);
+        (!self.fw_cfg.is_empty())
+            .then(|| element("sysinfo").attribute("type", "fwcfg").children(entries))
     }
 
     fn is_x86(&self) -> bool {

@@ -96,6 +96,7 @@ mod tests {
                 mark,
                 autostart: true,
                 nvram_path: None,
+                ignition_file: None,
             };
             let policies = [RestartPolicy::OnFailure, RestartPolicy::Always, RestartPolicy::Never];
             for (policy, expected) in policies.into_iter().zip(restarts.into_iter().chain([false]))

@@ -2,6 +2,7 @@
 
 mod admission;
 mod figures;
+mod guest;
 mod lifecycle;
 mod provision;
 
@@ -20,6 +21,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     // In the order that they run.
     ("provision", |figures| Box::pin(provision::run(figures))),
     ("lifecycle", |figures| Box::pin(lifecycle::run(figures))),
+    ("guest", |figures| Box::pin(guest::run(figures))),
     // Last, since it leaves the API server busy.
     ("admission", |figures| Box::pin(admission::run(figures))),
 ];

@@ -1,0 +1,54 @@
+//! What kind of bootstrap data this is. A guest that is handed the wrong kind boots with no
+//! identity and no error, so data that contradicts its declared format is refused.
+
+use std::io::Read;
+
+use caplv_crds::machine::BootstrapFormat;
+use flate2::read::MultiGzDecoder;
+
+use crate::Error;
+
+/// Sixteen times what a Secret can hold.
+const MOST_UNPACKED: u64 = 16 << 20;
+
+/// The text of `data` if it is, or was meant to be, an Ignition config.
+pub fn ignition_text(
+    declared: Option<BootstrapFormat>,
+    data: &[u8],
+) -> Result<Option<String>, Error> {
+    let mut unpacked = Vec::new();
+    let mut plain = data;
+    if data.starts_with(b"\x1f\x8b") {
+        let mut decoder = MultiGzDecoder::new(data).take(MOST_UNPACKED + 1);
+        if decoder.read_to_end(&mut unpacked).map_err(Error::Gzip)? as u64 > MOST_UNPACKED {
+            return Err(Error::TooLarge(MOST_UNPACKED >> 20));
+        }
+        plain = &unpacked;
+    }
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(plain);
+    if is_butane(&text) {
+        return Err(Error::Butane);
+    }
+    match (declared, looks_like_ignition(&text)) {
+        (Some(BootstrapFormat::CloudInit), true) => Err(Error::NotCloudInit),
+        (Some(BootstrapFormat::CloudInit) | None, false) => Ok(None),
+        _ if damaged => Err(Error::NotText),
+        _ => Ok(Some(text.into_owned())),
+    }
+}
+
+/// Does not parse, so that a broken config is recognised too. cloud-init reads no data that starts
+/// with a brace, and in a Talos config written as JSON an embedded one has its quotes escaped.
+fn looks_like_ignition(text: &str) -> bool {
+    let is_key = |key| text.split(key).skip(1).any(|rest| rest.trim_start().starts_with(':'));
+    text.trim_start().starts_with('{')
+        && ["\"ignition\"", "\"ignitionVersion\""].into_iter().any(is_key)
+}
+
+fn is_butane(text: &str) -> bool {
+    let has_key = |key| text.lines().any(|line| line.starts_with(key));
+    let for_cloud_init = ["#!", "#cloud-", "## template", "Content-Type", "MIME-"];
+    has_key("variant:")
+        && has_key("version:")
+        && !for_cloud_init.iter().any(|it| text.starts_with(it))
+}

@@ -1,0 +1,73 @@
+//! The volume from which a guest reads its bootstrap data, identity and network, and how it is attached.
+
+use bytes::Bytes;
+use caplv_crds::machine::{self as spec, NetworkType};
+use caplv_crds::{MacAddress, names};
+use caplv_guest::{BootData, Guest, IGNITION_KEYS};
+use caplv_libvirt::xml::{DiskRole, DomainDefinition, Format, Interface, InterfaceSource};
+
+use super::blueprint::{Order, disk};
+use super::bootstrap::Bootstrap;
+use super::halt::{Halt, Reason};
+use super::step::Step;
+
+impl Order<'_> {
+    /// Attaches the boot data to `domain`, and returns the step that writes it.
+    pub(super) fn attach_boot_data(
+        &self,
+        bootstrap: &Bootstrap,
+        domain: &mut DomainDefinition,
+    ) -> Result<Step, Halt> {
+        let (uuid, home) = (self.footprint.uuid, &self.cleared.home);
+        let interfaces: Vec<_> =
+            self.nics().map(|(mac, nic)| caplv_guest::Interface { mac, nic }).collect();
+        let guest = Guest {
+            hostname: self.name,
+            instance_id: &uuid.to_string(),
+            provider_id: &names::provider_id(uuid),
+            interfaces: &interfaces,
+            vrfs: &self.machine.vrfs,
+        };
+        let format = self.machine.bootstrap_format.or(bootstrap.format);
+        let data = caplv_guest::boot_data(&guest, format, &bootstrap.data).map_err(|error| {
+            Reason::InvalidBootstrapData
+                .because(format!("the data in Secret {} cannot be used: {error}", bootstrap.secret))
+        })?;
+        // On virtio whatever the root disk's bus: cloud kernels may have no SATA driver.
+        let as_disk =
+            |name: &str| disk(home, name, Format::Raw, spec::Bus::Virtio, DiskRole::ReadOnly);
+        let (name, content) = match data {
+            BootData::NoCloud(seed) => {
+                let name = self.footprint.seed_volume();
+                domain.disks.push(as_disk(&name));
+                (name, seed)
+            }
+            BootData::Ignition(config) => {
+                let name = self.footprint.ignition_volume();
+                domain.fw_cfg = IGNITION_KEYS.map(|key| (key.into(), home.file(&name))).into();
+                (name, config)
+            }
+        };
+        Ok(Step::WriteVolume { pool: home.pool.clone(), name, content: Bytes::from(content) })
+    }
+
+    /// With no MTU: a tap takes its bridge's, and one with its own could lower the bridge's for everyone.
+    pub(super) fn interfaces(&self) -> Vec<Interface> {
+        let interfaces = self.nics().map(|(mac, nic)| Interface {
+            source: match nic.type_ {
+                NetworkType::Bridge => InterfaceSource::Bridge(nic.name.clone()),
+                NetworkType::Network => InterfaceSource::Network(nic.name.clone()),
+            },
+            mac: mac.to_string(),
+            model: nic.model.clone(),
+        });
+        interfaces.collect()
+    }
+
+    fn nics(&self) -> impl Iterator<Item = (MacAddress, &spec::Nic)> {
+        let nics = self.machine.nics.iter().enumerate();
+        nics.map(|(index, nic)| {
+            (nic.mac.unwrap_or_else(|| names::mac_address(self.footprint.uuid, index)), nic)
+        })
+    }
+}
