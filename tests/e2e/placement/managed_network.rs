@@ -67,7 +67,6 @@ async fn it_is_closed_to_other_clusters() -> Result<()> {
         .sh(r#"plug() {
                  ip netns add $1; ip link add $1 type veth peer name eth0 netns $1; ip link set $1 master $2 up
                  ip -n $1 address add $3.$4/24 dev eth0; ip -n $1 link set eth0 up; ip -n $1 route add default via $3.1
-                 [ ! -e /sys/class/net/$2/bridge/stp_state ] || ip link set $2 type bridge stp_state 0 forward_delay 0
                }
                bridge() { virsh net-info $1 | awk '/Bridge/ {print $2}'; }
                ip link add outside type bridge; ip address add 10.3.0.1/24 dev outside; ip link set outside up

@@ -1,13 +1,13 @@
 use caplv_lab::prelude::*;
 
 use super::{add_host, anywhere, host_of, leave_memory};
-use crate::lifecycle::tmpfs::{ephemeral, install_caplv_host};
+use crate::lifecycle::tmpfs::ephemeral;
 
 #[tokio::test]
 async fn a_reclaim_empties_a_host_with_the_controller_down_and_nothing_restarts() -> Result<()> {
     let namespace = Namespace::new().await?;
     let (host, system) = add_host(&namespace, "lab", json!({})).await?;
-    install_caplv_host(&host).await?;
+    host.install_caplv_host().await?;
     host.stage(Mode::System, Image::Tiny).await?;
     let session =
         namespace.register("session", &host, json!({"uri": host.uri(Mode::Session)})).await?;
@@ -34,9 +34,7 @@ async fn a_reclaim_empties_a_host_with_the_controller_down_and_nothing_restarts(
     host.sh("caplv-host reclaim").await?;
     only_theirs_runs().await?;
     assert_eq!(host.sh("ls /run/caplv; findmnt --source caplv || true").await?, "");
-    let refusal = host
-        .sh("runuser -u caplv -- sudo -n /usr/local/sbin/caplv-host release 2>&1 || true")
-        .await?;
+    let refusal = host.sh("SUDO_USER=caplv caplv-host release 2>&1 || true").await?;
     assert!(refusal.contains("for the host's owner"), "{refusal}");
 
     // The guest powered off by itself, which its policy would answer with a restart.
@@ -74,7 +72,7 @@ async fn an_idle_host_that_was_reclaimed_unseen_takes_nothing() -> Result<()> {
         add_host(&namespace, "small", json!({}))
     )?;
     leave_memory(&small, 1024).await?;
-    install_caplv_host(&roomy).await?;
+    roomy.install_caplv_host().await?;
     namespace.controller.kill();
     object.patch_status(json!({"inventory": {"live": false}})).await?;
     roomy.sh("caplv-host reclaim").await?;
