@@ -37,6 +37,9 @@ pub fn run(flags: Flags) -> ExitCode {
     let mut inputs = Inputs { bundle, seen: HashSet::new(), faults: Vec::new() };
     flags.inputs.iter().for_each(|path| inputs.add(path));
     let Inputs { bundle, mut faults, .. } = inputs;
+    if bundle.is_empty() && faults.is_empty() {
+        faults.push("the input holds no objects".into());
+    }
     let report = bundle.validate();
     // With nothing read, "0 errors" would mislead.
     if faults.is_empty() || report.objects > 0 {

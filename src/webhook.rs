@@ -25,7 +25,8 @@ pub struct Flags {
     process: ProcessFlags,
 }
 
-#[tokio::main]
+// Reviews take microseconds, so handing them between threads would cost more than it gives.
+#[tokio::main(flavor = "current_thread")]
 pub async fn run(flags: Flags) -> anyhow::Result<()> {
     let process = flags.process.start().await?;
     let certificate = match flags.webhook_cert_path {

@@ -99,6 +99,7 @@ impl Connection {
         });
         let mut connection = pin!(
             http1::Builder::new()
+                .auto_date_header(false)
                 .timer(TokioTimer::new())
                 .header_read_timeout(IDLE_TIMEOUT)
                 .max_buf_size(LARGEST_HEAD)

@@ -22,6 +22,9 @@ pub(crate) async fn validate(
     let report = intake.aside(&body, |body| {
         let mut bundle = Bundle::new("default", MOST_OBJECTS);
         bundle.add("-", body).map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
+        if bundle.is_empty() {
+            return Err(refusal(StatusCode::BAD_REQUEST, "the body holds no objects"));
+        }
         Ok(bundle.validate())
     });
     let report = report.await?;

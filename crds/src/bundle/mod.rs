@@ -1,6 +1,7 @@
 //! Validates manifests with no cluster, for `caplv validate` and `POST /v1/validate`.
 //! The objects of a bundle see each other, and nothing else.
 
+mod lines;
 mod node;
 mod object;
 mod report;
@@ -12,7 +13,7 @@ use std::collections::HashMap;
 use self::object::{Object, Reader};
 pub use self::report::{Entry, Report};
 pub use self::yaml::Unreadable;
-use crate::{Findings, Known};
+use crate::Known;
 
 /// As a compiler does, it stops once nobody would read on.
 const MOST_ERRORS: usize = 10_000;
@@ -24,13 +25,13 @@ pub struct Bundle {
     files: Vec<File>,
     objects: usize,
     errors: usize,
+    has_documents: bool,
 }
 
 struct File {
     name: String,
     text: String,
-    /// Each with its position among all the file's objects, ours or not.
-    objects: Vec<(usize, Object)>,
+    objects: Vec<Object>,
 }
 
 impl Bundle {
@@ -42,6 +43,7 @@ impl Bundle {
             files: Vec::new(),
             objects: 0,
             errors: 0,
+            has_documents: false,
         }
     }
 
@@ -49,14 +51,15 @@ impl Bundle {
     pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), Unreadable> {
         let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
         let mut objects = Vec::new();
-        yaml::each_object(&text, |position, node| {
+        yaml::each_object(&text, |node| {
+            self.has_documents = true;
             if self.errors >= MOST_ERRORS {
                 return Ok(());
             }
             let Some(object) = self.reader.read(node, self.objects)? else { return Ok(()) };
             self.objects += 1;
             self.errors += object.findings.errors().count();
-            objects.push((position, object));
+            objects.push(object);
             if self.objects > self.most_objects {
                 let most = self.most_objects;
                 return Err(Unreadable::at(
@@ -70,13 +73,20 @@ impl Bundle {
         Ok(())
     }
 
+    /// Whether nothing at all was added, as when the command before us in a pipe has failed.
+    pub fn is_empty(&self) -> bool {
+        !self.has_documents
+    }
+
     pub fn validate(mut self) -> Report {
         let mut known = Known::default();
         let mut first_seen = HashMap::new();
         for file in &mut self.files {
-            for (_, object) in &mut file.objects {
+            for object in &mut file.objects {
                 let identity = (object.kind.clone(), object.key.clone());
-                if let Some((name, line)) = first_seen.insert(identity, (&file.name, object.line)) {
+                if let Some((name, line)) =
+                    first_seen.insert(identity, (&file.name, object.lines.first))
+                {
                     object.warn_replaces(&format!("{name}:{line}"));
                 }
                 object.add_to(&mut known);
@@ -85,8 +95,8 @@ impl Bundle {
         let cut_short = self.errors >= MOST_ERRORS;
         let mut report = Report { objects: self.objects, cut_short, ..Report::default() };
         for file in &self.files {
-            let mut found = HashMap::new();
-            for (position, object) in &file.objects {
+            let mut entries = Vec::new();
+            for object in &file.objects {
                 if report.errors >= MOST_ERRORS {
                     report.cut_short = true;
                     break;
@@ -97,31 +107,16 @@ impl Bundle {
                 }
                 report.errors += findings.errors().count();
                 report.warnings += findings.warnings().count();
-                if !findings.0.is_empty() {
-                    found.insert(*position, (object, findings));
-                }
+                entries.extend(findings.0.into_iter().map(|it| Entry::new(&file.name, object, it)));
             }
-            report.findings.extend(file.locate(found));
+            report.findings.extend(file.with_source_lines(entries));
         }
         report
     }
 }
 
 impl File {
-    /// Reads the text again for the lines of `found`, which is cheaper than to keep every tree.
-    fn locate(&self, mut found: HashMap<usize, (&Object, Findings)>) -> Vec<Entry> {
-        let mut entries = Vec::new();
-        if found.is_empty() {
-            return entries;
-        }
-        // It was read once already, so this cannot fail.
-        let _ = yaml::each_object(&self.text, |position, node| {
-            if let Some((object, findings)) = found.remove(&position) {
-                let locate = |finding| Entry::new(&self.name, object, node, finding);
-                entries.extend(findings.0.into_iter().map(locate));
-            }
-            Ok(())
-        });
+    fn with_source_lines(&self, mut entries: Vec<Entry>) -> Vec<Entry> {
         entries.sort_by_key(|entry| entry.line);
         let mut lines = self.text.lines().zip(1..).peekable();
         for entry in &mut entries {

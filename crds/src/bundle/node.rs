@@ -50,32 +50,12 @@ impl<'a> Node<'a> {
         matches!(&self.content, Content::Plain(text) if scalar::resolve(text).is_null())
     }
 
+    /// The value that counts: the last of its name, or else a merged one.
     pub fn get(&self, name: &str) -> Option<&Node<'a>> {
-        self.find(&|key| key == name).map(|member| &member.value)
-    }
-
-    /// The member that counts: the last of its name, or else a merged one.
-    fn find(&self, wanted: &dyn Fn(&str) -> bool) -> Option<&Member<'a>> {
         let Content::Map(members) = &self.content else { return None };
-        let own = members.iter().rfind(|it| !it.merges() && it.key.text().is_some_and(wanted));
-        own.or_else(|| members.iter().flat_map(Member::merged).find_map(|map| map.find(wanted)))
-    }
-
-    /// The line of the field at `path`, or of the nearest parent that is there.
-    pub fn line_of(&self, path: &str) -> usize {
-        self.descend(path).unwrap_or(self.line)
-    }
-
-    fn descend(&self, path: &str) -> Option<usize> {
-        let (line, child, rest) = if let Content::List(items) = &self.content {
-            let (index, rest) = path.strip_prefix('[')?.split_once(']')?;
-            let item = items.get(index.parse::<usize>().ok()?)?;
-            (item.line, item, rest)
-        } else {
-            let member = self.find(&|key| after_key(path, key).is_some())?;
-            (member.key.line, &member.value, after_key(path, member.key.text()?)?)
-        };
-        child.descend(rest).or(Some(line))
+        let own = members.iter().rfind(|member| member.key.text() == Some(name));
+        let merged = || members.iter().flat_map(Member::merged).find_map(|map| map.get(name));
+        own.map(|member| &member.value).or_else(merged)
     }
 
     /// The JSON that kubectl would send, or `None` if that weighs more than `budget`.
@@ -116,22 +96,13 @@ fn map_to_json(
     Some(map)
 }
 
-/// What follows `key` at the start of `path`, as `key`, `.key` or `[key]`.
-fn after_key<'p>(path: &'p str, key: &str) -> Option<&'p str> {
-    let rest = match path.strip_prefix('[') {
-        Some(inner) => inner.strip_prefix(key)?.strip_prefix(']')?,
-        None => path.strip_prefix('.').unwrap_or(path).strip_prefix(key)?,
-    };
-    (!key.is_empty() && (rest.is_empty() || rest.starts_with(['.', '[']))).then_some(rest)
-}
-
 impl<'a> Member<'a> {
-    fn merges(&self) -> bool {
+    pub fn merges(&self) -> bool {
         matches!(&self.key.content, Content::Plain(key) if key == "<<")
     }
 
     /// The maps that a `<<` member brings in.
-    fn merged(&self) -> &[Node<'a>] {
+    pub fn merged(&self) -> &[Node<'a>] {
         match &self.value.content {
             _ if !self.merges() => &[],
             Content::List(maps) => maps,

@@ -5,6 +5,7 @@ use kube::api::ObjectMeta;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
+use super::lines::Lines;
 use super::node::Node;
 use super::yaml::Unreadable;
 use crate::finding::{At, Findings};
@@ -19,7 +20,7 @@ const HEAVIEST: usize = 4 << 20;
 pub(super) struct Object {
     pub kind: String,
     pub key: ObjectKey,
-    pub line: usize,
+    pub lines: Lines,
     /// What was found while it was read.
     pub findings: Findings,
     typed: Option<Box<dyn Typed>>,
@@ -95,7 +96,9 @@ impl Reader {
         // Every infrastructure provider shares our group.
         let misspelt = api_version.starts_with(keys::GROUP)
             && !kind.ends_with("List")
-            && (kind.is_empty() || strsim::osa_distance(&stem(kind), "libvirt") <= 2);
+            && (kind.is_empty()
+                || !kind.is_ascii()
+                || strsim::osa_distance(&stem(kind), "libvirt") <= 2);
         if reader.is_none() && !misspelt {
             return Ok(None);
         }
@@ -116,7 +119,7 @@ impl Reader {
         let too_large =
             || Unreadable::at(node.line, "the object is larger than Kubernetes can store");
         let typed = typed.ok_or_else(too_large)?;
-        Ok(Some(Object { kind: kind.into(), key, line: node.line, findings, typed }))
+        Ok(Some(Object { kind: kind.into(), key, lines: Lines::of(node), findings, typed }))
     }
 
     /// Fills in the namespace and a generated name, as the API server does.

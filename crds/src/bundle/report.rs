@@ -4,7 +4,6 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use super::node::Node;
 use super::object::Object;
 use crate::{Finding, Severity, redact};
 
@@ -40,7 +39,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub(super) fn new(file: &str, object: &Object, node: &Node<'_>, finding: Finding) -> Self {
+    pub(super) fn new(file: &str, object: &Object, finding: Finding) -> Self {
         // Each finding repeats these, so an absurd name must not multiply.
         let short = |name: &str| name.chars().take(253).collect();
         Self {
@@ -48,7 +47,7 @@ impl Entry {
             kind: short(&object.kind),
             namespace: short(&object.key.namespace),
             name: short(&object.key.name),
-            line: node.line_of(&finding.field),
+            line: object.lines.find(&finding.field),
             field: finding.field,
             message: finding.message,
             file: file.into(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use granit_parser::{Event, Parser, ScalarStyle, StrInput};
+use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput};
 use serde::de::IgnoredAny;
 
 use super::node::{Content, Member, Node};
@@ -25,18 +25,18 @@ impl Unreadable {
     }
 }
 
-/// Visits each document, or each of its `items`, with its position in `text`.
+/// Visits each document, or each of its `items`.
 pub(super) fn each_object(
     text: &str,
-    mut visit: impl FnMut(usize, &Node<'_>) -> Result<(), Unreadable>,
+    mut visit: impl FnMut(&Node<'_>) -> Result<(), Unreadable>,
 ) -> Result<(), Unreadable> {
-    let mut positions = 0..;
-    let mut visit = |node: &Node<'_>| visit(positions.next().unwrap_or_default(), node);
+    let mut options = Options::default();
+    options.set_emit_comments(false);
     let mut alias_budget = HEAVIEST_OBJECT + 4 * text.len();
     let mut lines_before = 0;
     for piece in json_values(text).unwrap_or_else(|| vec![text]) {
         let mut reader = Reader {
-            events: Parser::new_from_str(piece),
+            events: Parser::new_from_str_with_options(piece, options.clone()),
             anchors: HashMap::new(),
             lines_before,
             alias_budget,
@@ -126,7 +126,11 @@ impl<'a> Reader<'a> {
             Content::Map(_) => visit(&node),
             _ if node.is_null() || !is_document => Ok(()),
             _ => {
-                Err(Unreadable::at(line, "expected a Kubernetes object, with apiVersion and kind"))
+                // Enough to show an odd character, and too little to give away a token.
+                let start: String = node.text().unwrap_or_default().chars().take(12).collect();
+                let message =
+                    format!("expected a Kubernetes object, but found text that starts {start:?}");
+                Err(Unreadable::at(line, message))
             }
         }
     }

@@ -16,10 +16,10 @@ metadata: {name: hv-ssh}
 ---
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
-kind: LibvirtHost
+kind: LibvirtHost # in the cellar
 metadata:
   name: hv
-spec:
+spec: # see the wiki
   secretRef:
     name: hv-ssh
   hostKeyFingerprint: SHA256:LPJNul+wow4m6DsqxbninhsWHlwfp0JecwQzYpOLmCQ
@@ -86,7 +86,8 @@ spec:
   network: {type: bridge, name: br0, addresses: [192.0.2.9/24], macAddress: 52:54:00:12:34:56, dns: }
   additionalDisks:
     - &disk {name: a, size: 1GB, storagePool: vms}
-    - {<<: *disk, name: b}
+    - {<<: *disk, name: b} # a copy
+    # - {name: c}
   rootDisk: {size: 1e10, storagePool: vms, baseImage: os}
 ";
     let expected = json!([
@@ -105,6 +106,7 @@ async fn an_object_that_was_meant_to_be_ours_is_not_passed_over() -> Result<()> 
     let correct = MANIFESTS.replace("/sessions", "/session");
     for (right, wrong, expected) in [
         ("kind: LibvirtHost", "kind: LibVirtHost", json!([["kind", 8]])),
+        ("kind: LibvirtHost", "kind: Ｌｉｂｖｉｒｔ", json!([["kind", 8]])),
         ("kind: LibvirtHost", "kind: AWSCluster", json!([])),
         ("v1alpha1", "v1beta1", json!([["apiVersion", 7]])),
         ("name: hv\n", "nmae: hv\n", json!([["metadata.name", 9], ["metadata.nmae", 10]])),
@@ -148,6 +150,7 @@ async fn unreadable_input_exits_with_2_and_names_the_cause() -> Result<()> {
             "a: 1\nname: {{ .Name }}\n".into(),
             "line 2: a key must be text; if this is a template",
         ),
+        ("-", "# Nothing was rendered\n---\n".into(), "the input holds no objects"),
         ("-", "Dear reader".into(), "expected a Kubernetes object"),
         ("-", "a: &a [*a]".into(), "alias"),
         ("-", chain, "nested more than 100 levels deep"),

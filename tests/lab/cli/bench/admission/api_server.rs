@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use caplv_crds::{LibvirtMachine, defaults};
 use caplv_lab::authority;
 use caplv_lab::install::{shipped, webhooks_of};
 use caplv_lab::namespace::Namespace;
@@ -12,7 +13,7 @@ use caplv_lab::paths::state;
 use caplv_lab::wait::eventually;
 use caplv_lab::webhook::read_message;
 use kube::api::PostParams;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
@@ -22,24 +23,32 @@ use tokio_rustls::rustls::{ServerConfig, crypto::aws_lc_rs};
 
 use super::{Figures, MANY, add_hosts, machine};
 
-const PAIRS: usize = 1000;
+const PAIRS: usize = 600;
 
 pub async fn run(figures: &mut Figures) -> Result<()> {
     let (ours, blind) = (Namespace::empty().await?, Namespace::empty().await?);
     blind.bypass_admission().await?;
     add_hosts(&ours, 1).await?;
+    let plain = machine(MANY, &json!({}));
+    // This one needs no patch, which shows how much of the cost is the API server applying ours.
+    let mut defaulted = plain.clone();
+    defaults::apply::<LibvirtMachine>(&mut defaulted["spec"], None);
     let reviewed = Arc::new(Notify::new());
     let configurations =
         register_blind_hooks(&blind, serve_blind_hooks(reviewed.clone()).await?).await?;
     eventually("the blind hooks to be called", async || {
-        create(&blind).await?;
+        create(&blind, &plain).await?;
         Ok(futures::FutureExt::now_or_never(reviewed.notified()))
     })
     .await?;
 
     for _ in 0..PAIRS {
-        let baseline = create(&blind).await?;
-        figures.add_time("apiserver_create", create(&ours).await?, Some(baseline));
+        for (figure, manifest) in
+            [("apiserver_create", &plain), ("apiserver_create_defaulted", &defaulted)]
+        {
+            let baseline = create(&blind, manifest).await?;
+            figures.add_time(figure, create(&ours, manifest).await?, Some(baseline));
+        }
     }
     for configuration in configurations {
         configuration.delete().await?;
@@ -49,9 +58,9 @@ pub async fn run(figures: &mut Figures) -> Result<()> {
     Ok(())
 }
 
-async fn create(namespace: &Namespace) -> Result<Duration> {
+async fn create(namespace: &Namespace, manifest: &Value) -> Result<Duration> {
     let machines = api(&namespace.client, CAPLV, "LibvirtMachine", Some(&namespace.name))?;
-    let manifest = serde_json::from_value(machine(MANY, &json!({})))?;
+    let manifest = serde_json::from_value(manifest.clone())?;
     let start = Instant::now();
     machines.create(&PostParams { dry_run: true, ..PostParams::default() }, &manifest).await?;
     Ok(start.elapsed())

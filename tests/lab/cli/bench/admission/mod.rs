@@ -41,7 +41,8 @@ pub async fn run(figures: &mut Figures) -> Result<()> {
     figures.add("webhook_rss_mb", "MB", large.peak_megabytes()?, None);
     drop((small, large));
     api_server::run(figures).await?;
-    fleet.close();
+    // Deleting the machines would take minutes, and the lab ends after this benchmark.
+    std::mem::forget(fleet);
     Ok(())
 }
 
