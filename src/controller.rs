@@ -1,8 +1,10 @@
 //! `caplv controller`
 
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 
 use caplv_controller::Options;
+use caplv_crds::value::Quantity;
 
 use crate::process::{self, ProcessFlags};
 
@@ -21,6 +23,13 @@ pub struct Flags {
     /// How many objects of each kind are reconciled at once
     #[arg(long, value_name = "COUNT", default_value = "256")]
     max_concurrent_reconciles: NonZeroU16,
+    /// Where downloaded images are kept; it may be lost at any time [default: ~/.cache/caplv]
+    #[arg(long, value_name = "DIR")]
+    base_image_cache_dir: Option<PathBuf>,
+    /// The most that this cache holds, and so the most data that an image may have
+    #[arg(long, value_name = "SIZE", default_value = "40Gi")]
+    #[arg(value_parser = |text: &str| Quantity::Text(text.into()).disk_bytes())]
+    base_image_cache_size: u64,
     #[command(flatten)]
     process: ProcessFlags,
 }
@@ -35,6 +44,10 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
         watch_filter: given(flags.watch_filter),
         max_concurrent_reconciles: flags.max_concurrent_reconciles,
         leader_elect: flags.leader_elect,
+        image_cache_directory: flags
+            .base_image_cache_dir
+            .unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache/caplv")),
+        image_cache_bytes: flags.base_image_cache_size,
     };
     let client = process::kube_client().await?;
     let synced = || process.readiness.set(true);

@@ -1,6 +1,7 @@
 //! What all reconcilers share.
 
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use caplv_crds::keys::WATCH_FILTER_LABEL;
@@ -16,6 +17,7 @@ use crate::capi;
 use crate::host::Connections;
 use crate::ledger::Ledger;
 use crate::ssh::KeyDirectory;
+use crate::staging::Staging;
 use crate::watch::{Cache, Topics};
 use crate::workload::Workloads;
 
@@ -28,6 +30,8 @@ pub struct Options {
     /// For each kind.
     pub max_concurrent_reconciles: NonZeroU16,
     pub leader_elect: bool,
+    pub image_cache_directory: PathBuf,
+    pub image_cache_bytes: u64,
 }
 
 /// Only the metadata of Secrets is kept; their data is read when it is needed.
@@ -41,6 +45,7 @@ pub struct Context {
     pub ledger: Mutex<Ledger>,
     pub connections: Connections,
     pub workloads: Workloads,
+    pub staging: Staging,
     pub keys: KeyDirectory,
     /// Set once the caches are full and this process may act.
     pub leading: SetOnce<()>,
@@ -61,6 +66,7 @@ pub struct Caches {
 impl Context {
     pub fn new(client: Client, options: Options, keys: KeyDirectory) -> Self {
         Self {
+            staging: Staging::new(&options),
             client,
             options,
             keys,

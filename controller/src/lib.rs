@@ -15,6 +15,7 @@ mod ledger;
 mod machine;
 mod run;
 mod ssh;
+mod staging;
 mod watch;
 mod wiring;
 mod workload;

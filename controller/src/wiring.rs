@@ -42,8 +42,9 @@ pub async fn watch_everything(context: &Arc<Context>) {
                 nodes.wake(change.key);
             }
         }),
-        follow(context, &caches.libvirt_clusters, move |_, change| {
+        follow(context, &caches.libvirt_clusters, move |context, change| {
             if change.beyond_status() {
+                context.topics.announce(&Topic::LibvirtCluster(change.key.clone()));
                 clusters.wake(change.key);
             }
         }),

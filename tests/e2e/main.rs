@@ -3,6 +3,7 @@
 mod admission;
 mod guests;
 mod headline;
+mod images;
 mod lab;
 mod lifecycle;
 mod placement;

@@ -269,3 +269,6 @@ impl Download {
         .await
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -107,6 +107,11 @@ impl Client {
         self.call(procedure::DOMAIN_START, (handle(uuid), 0)).await
     }
 
+    /// Starts a defined domain from [`DomainDefinition::first_boot_xml`]. Its stored definition stays.
+    pub async fn start_first_boot(&self, definition: &DomainDefinition) -> Result<()> {
+        self.call(procedure::DOMAIN_START_FROM_XML, (definition.first_boot_xml().as_str(), 0)).await
+    }
+
     /// Presses the power button. Success does not mean that the guest will heed it.
     pub async fn shut_down_domain(&self, uuid: Uuid) -> Result<()> {
         self.call(procedure::DOMAIN_SHUTDOWN, handle(uuid)).await

@@ -57,6 +57,16 @@ impl Client {
         self.list(procedure::POOLS).await
     }
 
+    pub async fn pool_named(&self, name: &str) -> Result<Pool> {
+        self.call(procedure::POOL_BY_NAME, name).await
+    }
+
+    /// Makes the directory, and a pool on it that lasts until the host reboots.
+    pub async fn create_directory_pool(&self, pool: &Pool, path: &str) -> Result<()> {
+        const BUILD: u32 = 1;
+        self.call(procedure::POOL_CREATE, (xml::directory_pool(pool, path).as_str(), BUILD)).await
+    }
+
     pub async fn describe_pool(&self, pool: &Pool) -> Result<PoolDescription> {
         xml::parse(&self.call::<String>(procedure::POOL_XML, (pool, 0)).await?)
     }

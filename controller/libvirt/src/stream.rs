@@ -19,9 +19,15 @@ impl Client {
     /// Starts writing at the volume's beginning. Running out of space can crash the daemon, so the
     /// caller makes sure of the space first. Calls on this client queue behind the data.
     pub async fn upload(&self, volume: &Volume) -> Result<Upload<'_>> {
+        self.upload_at(volume, 0).await
+    }
+
+    pub async fn upload_at(&self, volume: &Volume, offset: u64) -> Result<Upload<'_>> {
         const SPARSE: u32 = 1;
-        let mut exchange =
-            self.connection.begin(procedure::VOLUME_UPLOAD, (volume, 0_u64, 0_u64, SPARSE)).await?;
+        let mut exchange = self
+            .connection
+            .begin(procedure::VOLUME_UPLOAD, (volume, offset, 0_u64, SPARSE))
+            .await?;
         exchange.receive().await?;
         Ok(Upload { exchange, finished: false })
     }
@@ -35,7 +41,7 @@ impl Upload<'_> {
         Ok(())
     }
 
-    /// Leaves a hole of `length` bytes.
+    /// Leaves a hole of `length` bytes, and cuts off whatever the volume held beyond it.
     pub async fn skip(&mut self, length: u64) -> Result<()> {
         let mut hole = Vec::new();
         (length, 0).encode(&mut hole);

@@ -3,11 +3,12 @@
 use caplv_crds::ValidMachine;
 use caplv_crds::machine::{self as spec, Allocation, CloneStrategy};
 use caplv_libvirt::xml::{
-    Architecture, Bus, Disk, DiskRole, DomainDefinition, Firmware, Format, Image, Loader,
+    Architecture, Bus, Disk, DiskRole, DomainDefinition, Firmware, Format, Image, Loader, Mark,
     VolumeDefinition,
 };
 
 use super::bootstrap::Bootstrap;
+use super::direct_boot::DirectBoot;
 use super::footprint::Footprint;
 use super::halt::Halt;
 use super::preflight::{Cleared, Directory};
@@ -30,6 +31,7 @@ pub struct Order<'a> {
     pub footprint: &'a Footprint,
     pub facts: &'a Facts,
     pub cleared: &'a Cleared,
+    pub direct_boot: Option<&'a DirectBoot>,
 }
 
 impl Order<'_> {
@@ -94,11 +96,13 @@ impl Order<'_> {
             .firmware_path
             .clone()
             .map(|path| Loader { path, nvram_template: host.nvram_template_path.clone() });
+        let kernel = self.direct_boot.map(|boot| boot.kernel(self.facts.architecture));
+        let first_boot = kernel.as_ref().is_some_and(|kernel| kernel.once);
         DomainDefinition {
             kind: self.facts.domain_type,
             name: self.name.into(),
             uuid: self.footprint.uuid,
-            mark: self.footprint.mark(),
+            mark: Mark { first_boot, ..self.footprint.mark() },
             architecture: self.facts.architecture,
             // The default is written into the spec before the host is known.
             machine: match (self.facts.architecture, wanted.machine.as_str()) {
@@ -111,6 +115,7 @@ impl Order<'_> {
                 spec::Firmware::Bios => Firmware::Bios,
                 spec::Firmware::Uefi => Firmware::Uefi { secure_boot: wanted.secure_boot, loader },
             },
+            kernel,
             tpm: wanted.tpm,
             disks,
             interfaces: self.interfaces(),

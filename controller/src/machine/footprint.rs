@@ -70,7 +70,11 @@ impl Footprint {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark { namespace: self.key.namespace.clone(), name: self.key.name.clone(), stop: None }
+        Mark {
+            namespace: self.key.namespace.clone(),
+            name: self.key.name.clone(),
+            ..Mark::default()
+        }
     }
 
     pub fn root_volume(&self) -> String {

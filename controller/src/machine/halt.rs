@@ -20,6 +20,7 @@ pub enum Reason {
     WaitingForHost,
     WaitingForCapacity,
     WaitingForPredecessor,
+    WaitingForImage,
     Deleting,
 
     HostUnreachable,
@@ -32,6 +33,9 @@ pub enum Reason {
     HostOperationFailed,
     DomainStartFailed,
     BridgeNotAllowed,
+    ImageDownloadFailed,
+    ImageUploadFailed,
+    StoragePoolFull,
 
     InvalidSpec,
     InvalidBootstrapData,
@@ -42,6 +46,10 @@ pub enum Reason {
     BaseImagePoolNotFound,
     BaseImageNotFound,
     BaseImageUnsupported,
+    BaseImageConflict,
+    ImageCredentialsInvalid,
+    ImageDigestMismatch,
+    ImageRefused,
     RootDiskTooSmall,
     NetworkNotFound,
     NetworkInactive,
@@ -78,15 +86,15 @@ impl Reason {
             | WaitingForHost
             | WaitingForCapacity
             | WaitingForPredecessor
+            | WaitingForImage
             | Deleting
             | HostUnreachable
             | DomainStopped
             | DomainCrashed
             | DomainPaused
             | ForeignMachine => Severity::Waiting,
-            HostLowOnMemory | HostOperationFailed | DomainStartFailed | BridgeNotAllowed => {
-                Severity::Passing
-            }
+            HostLowOnMemory | HostOperationFailed | DomainStartFailed | BridgeNotAllowed
+            | ImageDownloadFailed | ImageUploadFailed | StoragePoolFull => Severity::Passing,
             InvalidSpec
             | InvalidBootstrapData
             | StoragePoolNotFound
@@ -96,6 +104,10 @@ impl Reason {
             | BaseImagePoolNotFound
             | BaseImageNotFound
             | BaseImageUnsupported
+            | BaseImageConflict
+            | ImageCredentialsInvalid
+            | ImageDigestMismatch
+            | ImageRefused
             | RootDiskTooSmall
             | NetworkNotFound
             | NetworkInactive
@@ -132,12 +144,12 @@ impl From<Box<StepFailed>> for Halt {
         match failure.step {
             _ if failure.cause.ends_the_connection() => Self::NoNews,
             // The helper's own words, which no locale translates, for a denial and for an unreadable file.
-            Step::Start(_) if message.contains(" acl file") => {
+            Step::Start(_) | Step::StartFirstBoot(_) if message.contains(" acl file") => {
                 Reason::BridgeNotAllowed.because(format!(
                     "add `allow <bridge>` to QEMU's bridge.conf on the host, readable by the account: {message}"
                 ))
             }
-            Step::Start(_) => Reason::DomainStartFailed.because(message),
+            Step::Start(_) | Step::StartFirstBoot(_) => Reason::DomainStartFailed.because(message),
             _ => Reason::HostOperationFailed.because(message),
         }
     }

@@ -6,8 +6,10 @@ mod blueprint;
 mod boot_data;
 mod bootstrap;
 mod delete;
+mod direct_boot;
 mod footprint;
 mod halt;
+mod images;
 mod managed_network;
 mod observe;
 mod placement;
@@ -84,6 +86,9 @@ impl Reconciler for MachineReconciler {
         let status = machine.status.clone().unwrap_or_default();
         let mut pass = Pass { context, interests, key, machine, cluster, status, next: None };
 
+        if paused || is_deleting(&*pass.machine) || capi::is_moving_out(&*pass.machine) {
+            self.building.waits = images::Waits::default();
+        }
         if capi::is_moving_out(&*pass.machine) {
             return Ok(None);
         }

@@ -26,6 +26,8 @@ pub struct Domain {
     pub mark: Mark,
     pub autostart: bool,
     pub nvram_path: Option<String>,
+    /// Whether it was booted directly, or if it is off, will be.
+    pub has_kernel: bool,
     /// `None` for a guest that has a seed instead.
     pub ignition_file: Option<String>,
 }
@@ -62,6 +64,7 @@ pub async fn domain(link: &Link, footprint: &Footprint) -> Result<Presence, Erro
         mark,
         autostart,
         nvram_path,
+        has_kernel: live.has_kernel(),
         ignition_file,
     }))
 }
@@ -116,7 +119,9 @@ pub struct Site {
     /// For the pools that the machine names.
     pub pool_descriptions: BTreeMap<String, PoolDescription>,
     pub volumes: Vec<Volume>,
+    /// `None` also while its upload is pending.
     pub base_image: Option<VolumeDescription>,
+    pub base_image_pending: bool,
     /// Whether each libvirt network is active.
     pub networks: BTreeMap<String, bool>,
     pub missing_bridges: BTreeSet<String>,
@@ -131,7 +136,7 @@ pub async fn site(
 ) -> Result<Site, Error> {
     let libvirt = &link.libvirt;
     let storage = async {
-        let pools = pools(link).await?;
+        let (pools, base_image) = tokio::try_join!(pools(link), base_image(libvirt, machine))?;
         let named: BTreeSet<_> = footprint
             .shared_pools()
             .into_iter()
@@ -141,9 +146,11 @@ pub async fn site(
             Ok::<_, Error>((state.pool.name.clone(), libvirt.describe_pool(&state.pool).await?))
         });
         let own = pools.shared(footprint).chain(pools.tmpfs(footprint)).collect();
-        let (descriptions, volumes) =
-            tokio::try_join!(try_join_all(described), volumes(link, footprint, own))?;
-        Ok((pools, descriptions.into_iter().collect(), volumes))
+        // Asked after the image was described: its marker is there from before it until it is whole.
+        let pending = base_image_pending(libvirt, &pools, machine);
+        let (descriptions, volumes, pending) =
+            tokio::try_join!(try_join_all(described), volumes(link, footprint, own), pending)?;
+        Ok((pools, descriptions.into_iter().collect(), volumes, base_image, pending))
     };
     let namesake = async {
         Ok(libvirt.domain_named(name).await?.is_some_and(|domain| domain.uuid != footprint.uuid))
@@ -151,15 +158,13 @@ pub async fn site(
     let (
         domain,
         namesake,
-        (pools, pool_descriptions, volumes),
-        base_image,
+        (pools, pool_descriptions, volumes, base_image, base_image_pending),
         networks,
         missing_bridges,
     ) = tokio::try_join!(
         domain(link, footprint),
         namesake,
         storage,
-        base_image(libvirt, machine),
         networks(libvirt, machine),
         missing_bridges(link, facts, machine),
     )?;
@@ -169,13 +174,28 @@ pub async fn site(
         pools,
         pool_descriptions,
         volumes,
-        base_image,
+        base_image: base_image.filter(|_| !base_image_pending),
+        base_image_pending,
         networks,
         missing_bridges,
     })
 }
 
-pub async fn base_image(
+async fn base_image_pending(
+    libvirt: &Client,
+    pools: &Pools,
+    machine: &ValidMachine,
+) -> Result<bool, Error> {
+    let root = &machine.root_disk;
+    Ok(match pools.0.get(&root.base_image_pool).filter(|state| state.active) {
+        Some(state) => {
+            crate::staging::is_pending(&root.base_image, &libvirt.volumes(&state.pool).await?)
+        }
+        None => false,
+    })
+}
+
+async fn base_image(
     libvirt: &Client,
     machine: &ValidMachine,
 ) -> Result<Option<VolumeDescription>, Error> {

@@ -74,7 +74,7 @@ pub fn preflight(
     Ok(Cleared { home, disk_pools, base_volume, base_image })
 }
 
-fn directory(site: &Site, name: &str, missing: Reason) -> Result<Directory, Halt> {
+pub fn directory(site: &Site, name: &str, missing: Reason) -> Result<Directory, Halt> {
     let Some((state, description)) = site.pools.0.get(name).zip(site.pool_descriptions.get(name))
     else {
         let known = listing(&site.pools.0);
@@ -143,6 +143,11 @@ fn check_networks(machine: &ValidMachine, site: &Site) -> Result<(), Halt> {
 }
 
 fn base_image(Volume { pool, name }: &Volume, disk_size: u64, site: &Site) -> Result<Image, Halt> {
+    if site.base_image_pending {
+        return Err(Reason::WaitingForImage.because(format!(
+            "the upload of base image {pool}/{name} has not finished; a machine of the cluster that names its source completes it"
+        )));
+    }
     let Some(base) = &site.base_image else {
         return Err(Reason::BaseImageNotFound
             .because(format!("storage pool {pool} has no volume {name}; copy the image there, and run `virsh pool-refresh {pool}`")));

@@ -11,6 +11,7 @@ use tokio::time::Instant;
 use super::blueprint::Order;
 use super::footprint::Footprint;
 use super::halt::{Halt, Reason, Severity};
+use super::images::Waits;
 use super::observe::{self, Site};
 use super::preflight::preflight;
 use super::status::{ARTIFACTS_CREATED, BOOTSTRAP_DATA_READY};
@@ -26,6 +27,7 @@ pub(super) struct Memory {
     backoff: Backoff,
     /// When the base image's pool was last refreshed in search of it.
     refreshed: Option<Instant>,
+    pub waits: Waits,
 }
 
 impl MachineReconciler {
@@ -76,13 +78,15 @@ impl Memory {
             pass.bootstrap(&owner),
             pass.check_memory(&host),
         );
-        let site = site?;
+        let mut site = site?;
         match site.domain.ours() {
             Some(domain) if plan::has_started(domain) => return Ok((host, footprint)),
             Some(domain) if domain.state == DomainState::Starting => return Err(pass.await_start()),
             _ => {}
         }
-        let cleared = preflight(&machine, &name, &footprint, &facts, &site)?;
+        let cleared = preflight(&machine, &name, &footprint, &facts, &site);
+        let (cleared, direct_boot) =
+            self.waits.supply(pass, &host, &facts, &mut site, &machine.root_disk, cleared).await?;
         let order = Order {
             machine: &machine,
             name: &name,
@@ -90,6 +94,7 @@ impl Memory {
             footprint: &footprint,
             facts: &facts,
             cleared: &cleared,
+            direct_boot: direct_boot.as_ref(),
         };
         let blueprint = bootstrap.and_then(|bootstrap| order.blueprint(&bootstrap));
         pass.report_step(BOOTSTRAP_DATA_READY, "Available", &blueprint);
@@ -138,7 +143,7 @@ impl Memory {
                     .map_err(crate::host::Error::from)?;
                 self.refreshed = Some(Instant::now());
             }
-            site.base_image = observe::base_image(&host.link.libvirt, machine).await?;
+            site = observe::site(&host.link, facts, footprint, machine, name).await?;
         }
         Ok(site)
     }

@@ -39,6 +39,7 @@ pub fn domain_xml(mut object: LibvirtMachine, host: &LibvirtHost) -> Option<Stri
             bridges: Vec::new(),
             checked: Instant::now(),
         },
+        direct_boot: None,
         cleared: &Cleared {
             home: directory(&object.spec.root_disk.storage_pool),
             disk_pools: machine

@@ -40,6 +40,7 @@ pub enum Step {
     RemoveNetwork(Network),
     Define(Box<DomainDefinition>),
     Start(Uuid),
+    StartFirstBoot(Box<DomainDefinition>),
     AskToShutDown(Uuid),
     Destroy(Uuid),
     Undefine(Uuid),
@@ -137,9 +138,12 @@ impl Step {
                     .unless(&[Code::NO_NETWORK, Code::OPERATION_INVALID])?;
                 libvirt.undefine_network(network).await.unless(&[Code::NO_NETWORK])?;
             }
-            Self::Start(_) if link.is_reclaimed() => return Err(host::Error::Reclaimed),
+            Self::Start(_) | Self::StartFirstBoot(_) if link.is_reclaimed() => {
+                return Err(host::Error::Reclaimed);
+            }
             Self::Define(domain) => libvirt.define_domain(domain).await?,
             Self::Start(domain) => libvirt.start_domain(*domain).await?,
+            Self::StartFirstBoot(domain) => libvirt.start_first_boot(domain).await?,
             Self::AskToShutDown(domain) => {
                 _ = libvirt.shut_down_domain(*domain).await.unless(&NOT_RUNNING)?
             }
@@ -182,7 +186,7 @@ impl fmt::Display for Step {
             Self::StartNetwork(network) => write!(out, "start network {}", network.name),
             Self::RemoveNetwork(network) => write!(out, "remove network {}", network.name),
             Self::Define(_) => write!(out, "define the domain"),
-            Self::Start(_) => write!(out, "start the domain"),
+            Self::Start(_) | Self::StartFirstBoot(_) => write!(out, "start the domain"),
             Self::AskToShutDown(_) => write!(out, "ask the guest to shut down"),
             Self::Destroy(_) => write!(out, "stop the domain"),
             Self::Undefine(_) => write!(out, "undefine the domain"),

@@ -50,7 +50,7 @@ impl MachineReconciler {
         presence: Presence,
     ) -> Result<(), Halt> {
         pass.report_domain(footprint, presence.ours());
-        let Presence::Ours(domain) = presence else {
+        let Presence::Ours(mut domain) = presence else {
             return Err(lost(&format!("host {} has no domain of this machine", host.key.name)));
         };
         if domain.state == DomainState::Starting {
@@ -59,6 +59,9 @@ impl MachineReconciler {
         keep_tmpfs_pool(pass, host, footprint, &domain).await?;
         if stopped_with_its_host(host, &domain).await? {
             return Err(Reason::DomainStopped.because("the host is shutting down"));
+        }
+        if !host.link.is_reclaimed() {
+            pass.end_first_boot(host, footprint, &mut domain).await?;
         }
         let Tending { plan, stop, restart } = match host.link.is_reclaimed() {
             true => plan::yield_to_owner(&domain, footprint),

@@ -37,8 +37,10 @@ const KEY_TYPES: [(&str, &str); 5] = [
     ("ssh-rsa", "rsa-sha2-512,rsa-sha2-256"),
 ];
 
+/// AES-GCM goes first: with a CPU's help, it moves an image much faster than the default.
 const COMMON: &str = "Host *
 BatchMode yes
+Ciphers ^aes128-gcm@openssh.com,aes256-gcm@openssh.com
 ConnectTimeout 10
 EscapeChar none
 GlobalKnownHostsFile none

@@ -49,6 +49,10 @@ pub enum Topic {
     /// A Cluster API Cluster.
     Cluster(Key),
     Secret(Key),
+    /// The progress of any file that is being put on this host.
+    Staging(Key),
+    /// A LibvirtCluster's spec or metadata.
+    LibvirtCluster(Key),
     /// A workload cluster's Node.
     Node {
         cluster: Key,

@@ -34,6 +34,7 @@ const RECIPES: &[Recipe] = &[
         inputs: &["host/enter-root.sh", "host/configure.sh"],
         needs: &["host-packages"],
     },
+    Recipe { name: "image-servers", inputs: &[], needs: &[] },
     Recipe { name: "guest-packages", inputs: &[], needs: &[] },
     Recipe {
         name: "tiny-image",

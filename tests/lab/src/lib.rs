@@ -23,6 +23,7 @@ pub mod paths;
 pub mod process;
 pub mod relay;
 pub mod sandbox;
+pub mod servers;
 pub mod wait;
 pub mod webhook;
 

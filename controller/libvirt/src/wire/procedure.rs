@@ -34,6 +34,7 @@ pub const DOMAIN_INFO: Procedure = quick(16);
 pub const DOMAIN_BY_NAME: Procedure = quick(23);
 pub const DOMAIN_DEFINE: Procedure = slow(350);
 pub const DOMAIN_START: Procedure = slow(196);
+pub const DOMAIN_START_FROM_XML: Procedure = slow(10);
 pub const DOMAIN_SHUTDOWN: Procedure = slow(33);
 pub const DOMAIN_DESTROY: Procedure = slow(12);
 pub const DOMAIN_UNDEFINE: Procedure = slow(231);
@@ -44,6 +45,8 @@ pub const DOMAIN_SET_AUTOSTART: Procedure = quick(29);
 pub const DOMAIN_SET_METADATA: Procedure = quick(264);
 
 pub const POOLS: Procedure = quick(281);
+pub const POOL_BY_NAME: Procedure = quick(84);
+pub const POOL_CREATE: Procedure = slow(76);
 pub const POOL_XML: Procedure = quick(88);
 pub const POOL_DEFINE: Procedure = quick(77);
 pub const POOL_START: Procedure = slow(78);

@@ -40,6 +40,7 @@ impl Metadata {
 #[derive(Clone, Debug, Deserialize)]
 struct Os {
     nvram: Option<Nvram>,
+    kernel: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -72,6 +73,11 @@ impl DomainDescription {
     pub fn fw_cfg_file(&self, key: &str) -> Option<&str> {
         let mut entries = self.sysinfo.iter().flat_map(|sysinfo| &sysinfo.entry);
         entries.find(|entry| entry.key == key)?.file.as_deref()
+    }
+
+    /// Whether the domain boots a kernel directly.
+    pub fn has_kernel(&self) -> bool {
+        self.os.kernel.is_some()
     }
 
     pub fn nvram_path(&self) -> Option<&str> {

@@ -34,6 +34,16 @@ pub struct Loader {
     pub nvram_template: Option<String>,
 }
 
+/// For direct boot.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    pub path: String,
+    pub initramfs: String,
+    pub arguments: String,
+    /// For the first start only, and so left out of the stored definition.
+    pub once: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DomainDefinition {
     pub kind: DomainType,
@@ -45,6 +55,7 @@ pub struct DomainDefinition {
     pub vcpus: u64,
     pub memory_mib: u64,
     pub firmware: Firmware,
+    pub kernel: Option<Kernel>,
     pub tpm: bool,
     pub disks: Vec<Disk>,
     pub interfaces: Vec<Interface>,
@@ -59,7 +70,22 @@ fn yes_no(value: bool) -> &'static str {
 }
 
 impl DomainDefinition {
+    /// What libvirt stores.
     pub fn to_xml(&self) -> String {
+        self.element(self.kernel.as_ref().filter(|kernel| !kernel.once)).to_string()
+    }
+
+    /// With the kernel. A reboot stops it, since QEMU would boot that kernel again.
+    pub fn first_boot_xml(&self) -> String {
+        self.element(self.kernel.as_ref()).child(element("on_reboot").text("destroy")).to_string()
+    }
+
+    fn element(&self, kernel: Option<&Kernel>) -> Element {
+        let direct_boot =
+            kernel.into_iter().flat_map(|Kernel { path, initramfs, arguments, .. }| {
+                [("kernel", path), ("initrd", initramfs), ("cmdline", arguments)]
+                    .map(|(name, text)| element(name).text(text))
+            });
         // QEMU's default CPU lacks instructions that current distributions need.
         let cpu = match self.kind {
             DomainType::Kvm => "host-passthrough",
@@ -73,11 +99,10 @@ impl DomainDefinition {
             .child(element("memory").attribute("unit", "MiB").text(self.memory_mib))
             .child(element("vcpu").text(self.vcpus))
             .children(self.sysinfo())
-            .child(self.os())
+            .child(self.os().children(direct_boot))
             .child(self.features())
             .child(element("cpu").attribute("mode", cpu))
             .child(self.devices())
-            .to_string()
     }
 
     fn sysinfo(&self) -> Option<Element> {

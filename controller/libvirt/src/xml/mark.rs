@@ -15,6 +15,9 @@ pub struct Mark {
     /// Why the domain is off. libvirt itself forgets that whenever its daemon restarts.
     #[serde(rename = "@stop")]
     pub stop: Option<Stop>,
+    /// The guest was booted directly, and has not yet been seen to run from its own disk.
+    #[serde(rename = "@firstBoot")]
+    pub first_boot: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -52,5 +55,6 @@ impl Mark {
         mark.attribute("namespace", &self.namespace)
             .attribute("name", &self.name)
             .optional_attribute("stop", stop)
+            .optional_attribute("firstBoot", self.first_boot.then_some(true))
     }
 }

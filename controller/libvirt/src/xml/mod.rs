@@ -12,7 +12,7 @@ mod storage;
 pub use capabilities::{Architecture, Capabilities};
 pub use description::DomainDescription;
 pub use devices::{Bus, Disk, DiskRole, Interface, InterfaceSource};
-pub use domain::{DomainDefinition, DomainType, Firmware, Loader};
+pub use domain::{DomainDefinition, DomainType, Firmware, Kernel, Loader};
 pub use mark::{Mark, Stop};
 pub use network::{NatNetwork, NetworkDescription};
 pub(crate) use storage::directory_pool;

@@ -92,6 +92,9 @@ struct TargetFormat {
 pub struct PoolDescription {
     #[serde(rename = "@type")]
     pub kind: String,
+    /// Free bytes, as of the last refresh.
+    #[serde(default)]
+    pub available: u64,
     #[serde(default)]
     target: Target,
 }
@@ -107,6 +110,9 @@ impl PoolDescription {
 pub struct VolumeDescription {
     /// The size that a guest sees, in bytes.
     pub capacity: u64,
+    /// The file's length.
+    #[serde(default)]
+    pub physical: u64,
     #[serde(default)]
     target: Target,
 }

@@ -20,10 +20,14 @@ pub fn build(order: &Order<'_>, blueprint: Blueprint, site: &Site) -> Plan {
     let Order { footprint, machine, cleared, .. } = order;
     let (uuid, home) = (footprint.uuid, &cleared.home.pool);
     let exists = |step: &Step| step.volume().is_some_and(|volume| site.volumes.contains(&volume));
+    let start = match blueprint.domain.mark.first_boot {
+        true => Step::StartFirstBoot(Box::new(blueprint.domain.clone())),
+        false => Step::Start(uuid),
+    };
     let define = Step::Define(Box::new(blueprint.domain));
     let autostart = wants_autostart(machine.restart_policy, footprint)
         .then_some(Step::SetAutostart(uuid, true));
-    let start = [Step::Start(uuid)].into_iter().chain(autostart);
+    let start = [start].into_iter().chain(autostart);
 
     let state = site.domain.ours().map(|domain| domain.state);
     if state == Some(DomainState::Shutoff(ShutoffReason::FailedToStart))

@@ -96,6 +96,7 @@ mod tests {
                 mark,
                 autostart: true,
                 nvram_path: None,
+                has_kernel: false,
                 ignition_file: None,
             };
             let policies = [RestartPolicy::OnFailure, RestartPolicy::Always, RestartPolicy::Never];

@@ -3,6 +3,7 @@
 mod admission;
 mod figures;
 mod guest;
+mod image;
 mod lifecycle;
 mod provision;
 
@@ -22,6 +23,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("provision", |figures| Box::pin(provision::run(figures))),
     ("lifecycle", |figures| Box::pin(lifecycle::run(figures))),
     ("guest", |figures| Box::pin(guest::run(figures))),
+    ("image", |figures| Box::pin(image::run(figures))),
     // Last, since it leaves the API server busy.
     ("admission", |figures| Box::pin(admission::run(figures))),
 ];

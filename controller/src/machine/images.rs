@@ -1,0 +1,200 @@
+//! Has the cluster's base image and boot files put on a machine's host before it is built.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use caplv_crds::cluster::{BaseImage, BootArtifacts};
+use caplv_crds::machine::RootDisk;
+use caplv_crds::{LibvirtCluster, ValidCluster};
+use caplv_images::Error as ImageError;
+use kube::ResourceExt;
+use tokio::time::{Instant, timeout_at};
+
+use super::direct_boot::DirectBoot;
+use super::halt::{Halt, Reason};
+use super::observe::Site;
+use super::preflight::{self, Cleared};
+use super::{Host, Pass};
+use crate::host::{self, Facts};
+use crate::staging::{Error, Job, Place, Staged, Staging, State, Wanted};
+use crate::watch::{Key, Topic};
+
+const BASE_IMAGE_STAGED: &str = "BaseImageStaged";
+/// A job that finds its file in place ends within this, and the machine never shows a wait.
+const GLANCE: Duration = Duration::from_millis(250);
+
+/// The jobs that a machine waits for. Dropping this lets them stop.
+#[derive(Default)]
+pub(super) struct Waits(HashMap<Wanted, Wait>);
+
+struct Wait {
+    job: Arc<Job>,
+    /// The Secret's version and the last health check. A job that has ended counts until they change.
+    circumstances: (Option<String>, Instant),
+}
+
+impl Waits {
+    /// Succeeds once the host has all that the machine's LibvirtCluster names. Nothing is fetched
+    /// for a machine that fails its `preflight` for anything but its base image.
+    pub async fn supply(
+        &mut self,
+        pass: &mut Pass<'_>,
+        host: &Host,
+        facts: &Facts,
+        site: &mut Site,
+        root_disk: &RootDisk,
+        preflight: Result<Cleared, Halt>,
+    ) -> Result<(Cleared, Option<DirectBoot>), Halt> {
+        use Reason::{BaseImageNotFound, WaitingForImage};
+        let viable =
+            matches!(preflight, Ok(_) | Err(Halt::Because(BaseImageNotFound | WaitingForImage, _)));
+        let Some(cluster) = pass.cluster_with_images()?.filter(|_| viable) else {
+            self.0.clear();
+            return Ok((preflight?, None));
+        };
+        let ValidCluster { base_image, boot_artifacts, .. } = ValidCluster::parse(&cluster)
+            .map_err(|findings| {
+                Reason::InvalidSpec
+                    .because(format!("LibvirtCluster {}: {findings}", cluster.name_any()))
+            })?;
+        if let Some(image) = &base_image {
+            let checked = check_pool(host, site, &image.pool).await;
+            if checked.is_err() {
+                pass.report_step(BASE_IMAGE_STAGED, "", &checked);
+            }
+            checked?;
+        }
+        let image = base_image.map(|image| wanted_image(host, image));
+        let boot = boot_artifacts.as_ref().map(|boot| wanted_files(host, &cluster, boot));
+        self.join(pass, facts, image.iter().chain(boot.iter().flatten()).collect()).await;
+
+        let base_image = image.as_ref().map(|wanted| self.outcome(wanted)).transpose();
+        match &base_image {
+            Ok(None) => {}
+            Ok(Some(Staged { digest: Some(digest), path, .. })) => pass.report(
+                BASE_IMAGE_STAGED,
+                true,
+                "Staged",
+                &format!("{path} has the SHA-256 {digest}"),
+            ),
+            Ok(Some(Staged { digest: None, path, .. })) => {
+                let message = format!("caplv did not put {path} there, and uses it unchecked");
+                pass.report(BASE_IMAGE_STAGED, true, "StagedByHand", &message)
+            }
+            Err(_) => pass.report_step(BASE_IMAGE_STAGED, "", &base_image),
+        }
+        let is_own = |Staged { volume, .. }: Staged| {
+            volume.pool == root_disk.base_image_pool && volume.name == root_disk.base_image
+        };
+        if let Some(wanted) = image.as_ref().filter(|_| preflight.is_err())
+            && base_image.as_ref().is_ok_and(|staged| staged.clone().is_some_and(is_own))
+        {
+            // It came after the host was observed, or has gone since: both look again.
+            self.0.remove(wanted);
+            pass.next = Some(Instant::now());
+            return Err(Halt::NoNews);
+        }
+        base_image?;
+        let direct_boot = match boot_artifacts.zip(boot) {
+            None => None,
+            Some((BootArtifacts { kernel_args: arguments, mode, .. }, [kernel, initramfs])) => {
+                let (kernel, initramfs) = (self.outcome(&kernel)?, self.outcome(&initramfs)?);
+                Some(DirectBoot { kernel, initramfs, arguments, mode })
+            }
+        };
+        Ok((preflight?, direct_boot))
+    }
+
+    async fn join(&mut self, pass: &Pass<'_>, facts: &Facts, all: Vec<&Wanted>) {
+        self.0.retain(|wanted, _| all.contains(&wanted));
+        let mut joined = Vec::new();
+        for wanted in all {
+            pass.interests.add(Topic::Staging(wanted.host.clone()));
+            let secret = wanted.source.secret_name.as_ref().and_then(|name| {
+                let key = Key::new(&pass.key.namespace, name);
+                pass.interests.add(Topic::Secret(key.clone()));
+                pass.context.caches.secrets.get(&key)?.resource_version()
+            });
+            let circumstances = (secret, facts.checked);
+            if self.0.get(wanted).is_none_or(|wait| wait.circumstances != circumstances) {
+                let job = Staging::join(pass.context, wanted);
+                joined.push(job.state.clone());
+                self.0.insert(wanted.clone(), Wait { job, circumstances });
+            }
+        }
+        let deadline = Instant::now() + GLANCE;
+        for mut state in joined {
+            let ended = state.wait_for(|state| matches!(state, State::Ended(_)));
+            timeout_at(deadline, ended).await.ok();
+        }
+    }
+
+    fn outcome(&self, wanted: &Wanted) -> Result<Staged, Halt> {
+        let state = self.0.get(wanted).ok_or(Halt::NoNews)?.job.state.borrow().clone();
+        let (reason, detail) = match state {
+            State::Ended(Ok(staged)) => return Ok(staged),
+            State::Working(progress) => (Reason::WaitingForImage, progress),
+            State::Retrying(error) | State::Ended(Err(error)) => {
+                (reason(&error), error.to_string())
+            }
+        };
+        let what = match &wanted.place {
+            Place::BaseImage { pool, name } => format!("base image {pool}/{name}"),
+            Place::BootFile { root, name, .. } => format!("{name} for {root}"),
+        };
+        Err(reason.because(format!("{what} from {}: {detail}", wanted.source.location)))
+    }
+}
+
+impl Pass<'_> {
+    fn cluster_with_images(&self) -> Result<Option<Arc<LibvirtCluster>>, Halt> {
+        let Some(key) = self.cluster.as_ref().and_then(|cluster| cluster.infrastructure()) else {
+            return Ok(None);
+        };
+        self.interests.add(Topic::LibvirtCluster(key.clone()));
+        // Built without it, the machine could miss its kernel.
+        let cluster = self.context.caches.libvirt_clusters.get(&key).ok_or_else(|| {
+            Reason::WaitingForClusterInfrastructure
+                .because(format!("LibvirtCluster {} does not exist", key.name))
+        })?;
+        let spec = &cluster.spec;
+        Ok((spec.base_image.is_some() || spec.boot_artifacts.is_some()).then_some(cluster))
+    }
+}
+
+async fn check_pool(host: &Host, site: &mut Site, name: &str) -> Result<(), Halt> {
+    if let Some(state) =
+        site.pools.0.get(name).filter(|_| !site.pool_descriptions.contains_key(name))
+    {
+        let description = host.link.libvirt.describe_pool(&state.pool).await;
+        site.pool_descriptions.insert(name.into(), description.map_err(host::Error::from)?);
+    }
+    preflight::directory(site, name, Reason::BaseImagePoolNotFound).map(drop)
+}
+
+fn wanted_image(host: &Host, BaseImage { pool, volume_name: name, source }: BaseImage) -> Wanted {
+    Wanted { host: host.key.clone(), source, place: Place::BaseImage { pool, name } }
+}
+
+fn wanted_files(host: &Host, cluster: &LibvirtCluster, boot: &BootArtifacts) -> [Wanted; 2] {
+    // A file with no digest is fetched afresh after any change to the cluster's spec.
+    let edition = format!("{:?} {:?}", cluster.metadata.uid, cluster.metadata.generation);
+    [("vmlinuz", &boot.kernel), ("initramfs.img", &boot.initramfs)].map(|(name, source)| {
+        let edition = if source.sha256.is_some() { String::new() } else { edition.clone() };
+        let place = Place::BootFile { root: boot.host_path.clone(), name, edition };
+        Wanted { host: host.key.clone(), source: source.clone(), place }
+    })
+}
+
+fn reason(error: &Error) -> Reason {
+    match error {
+        Error::Image(ImageError::Unavailable(_)) => Reason::ImageDownloadFailed,
+        Error::Image(ImageError::Credentials(_)) => Reason::ImageCredentialsInvalid,
+        Error::Image(ImageError::WrongDigest { .. }) => Reason::ImageDigestMismatch,
+        Error::Image(ImageError::Refused(_)) => Reason::ImageRefused,
+        Error::Host(_) | Error::Interrupted(_) => Reason::ImageUploadFailed,
+        Error::PoolFull { .. } => Reason::StoragePoolFull,
+        Error::Conflict { .. } => Reason::BaseImageConflict,
+    }
+}

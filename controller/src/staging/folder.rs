@@ -1,0 +1,23 @@
+//! The folder of a boot file, reached as a transient pool, so with libvirt's rights and no sudo.
+
+use caplv_libvirt::{Client, Code, Pool, Result, ResultExt};
+
+use crate::machine::digest;
+
+/// The active pool of this folder. Both are made if they are missing.
+pub async fn open(libvirt: &Client, path: &str) -> Result<Pool> {
+    let uuid = digest(&["boot", path]);
+    let own = Pool { name: format!("caplv-boot-{:016x}", uuid.as_u64_pair().1), uuid };
+    let pools = libvirt.pools().await?;
+    if pools.contains(&(own.clone(), true)) {
+        return Ok(own);
+    }
+    // libvirt gives no folder to two pools.
+    for (pool, _) in pools.into_iter().filter(|(_, active)| *active) {
+        let description = libvirt.describe_pool(&pool).await.unless(&[Code::NO_POOL])?;
+        if description.is_some_and(|description| description.directory() == Some(path)) {
+            return Ok(pool);
+        }
+    }
+    libvirt.create_directory_pool(&own, path).await.map(|()| own)
+}

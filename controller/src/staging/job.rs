@@ -1,0 +1,226 @@
+//! One file for one host: see what is there, fetch, upload, and try again while that can help.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use caplv_crds::value::Sha256;
+use caplv_images::{Credentials, Download, Error as ImageError, Kind, Request};
+use caplv_libvirt::{Client, Pool};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::{sleep, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::markers::{self, Record, Standing};
+use super::transfer::{self, Transfer};
+use super::{Error, Place, Staged, State, Wanted, folder};
+use crate::context::Context;
+use crate::host::{Connection, Facts};
+use crate::watch::{Backoff, Key, Topic};
+
+/// Each report costs a status write for every waiting machine.
+const REPORT_EVERY: Duration = Duration::from_secs(3);
+
+struct Worker {
+    context: Arc<Context>,
+    wanted: Wanted,
+    stop: CancellationToken,
+    /// Kept from one attempt to the next, so that a failed upload costs no second download.
+    download: Mutex<Option<Arc<Download>>>,
+    sent: AtomicU64,
+}
+
+pub async fn run(
+    context: Arc<Context>,
+    wanted: Wanted,
+    report: watch::Sender<State>,
+    stop: CancellationToken,
+) {
+    let worker = Worker { context, wanted, stop, download: Mutex::default(), sent: 0.into() };
+    let publish = |state| {
+        report.send_replace(state);
+        worker.context.topics.announce(&Topic::Staging(worker.wanted.host.clone()));
+    };
+    let mut backoff = Backoff::default();
+    loop {
+        worker.sent.store(0, Ordering::Relaxed);
+        let reports = async {
+            loop {
+                sleep(REPORT_EVERY).await;
+                publish(State::Working(worker.progress()));
+            }
+        };
+        let outcome = tokio::select! {
+            outcome = worker.attempt() => outcome,
+            never = reports => never,
+        };
+        match outcome {
+            _ if worker.stop.is_cancelled() => return,
+            Err(error) if error.may_pass() => {
+                tracing::warn!(%error, "staging failed");
+                publish(State::Retrying(error));
+            }
+            outcome => return publish(State::Ended(outcome)),
+        }
+        if worker.stop.run_until_cancelled(sleep_until(backoff.fail())).await.is_none() {
+            return;
+        }
+    }
+}
+
+impl Error {
+    fn may_pass(&self) -> bool {
+        match self {
+            Self::Image(error) => matches!(error, ImageError::Unavailable(_)),
+            Self::Host(_) | Self::Interrupted(_) | Self::PoolFull { .. } => true,
+            Self::Conflict { .. } => false,
+        }
+    }
+}
+
+/// Ends `work` early once no machine waits any more.
+pub(super) async fn unless_stopped<T, E: Into<Error>>(
+    stop: &CancellationToken,
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, Error> {
+    let outcome = stop.run_until_cancelled(work).await;
+    outcome.ok_or_else(|| Error::Interrupted("no machine needs it".into()))?.map_err(Into::into)
+}
+
+impl Worker {
+    fn progress(&self) -> String {
+        let Some(now) = self.download.lock().as_ref().map(|download| download.progress()) else {
+            return "looking at the host".into();
+        };
+        let (received, sent) = (now.received, self.sent.load(Ordering::Relaxed));
+        match (now.outcome, now.announced) {
+            (Some(_), _) => format!("uploaded {sent} of {} bytes", now.size),
+            (None, Some(total)) => {
+                format!("downloaded {received} of {total} bytes, uploaded {sent}")
+            }
+            (None, None) => {
+                format!("downloaded {received} bytes of an unknown total, uploaded {sent}")
+            }
+        }
+    }
+
+    async fn attempt(&self) -> Result<Staged, Error> {
+        let Some(Connection::Up { link, facts: Ok(facts) }) =
+            self.context.connections.get(&self.wanted.host)
+        else {
+            return Err(Error::Interrupted("the host is not ready".into()));
+        };
+        let libvirt = &link.libvirt;
+        let (pool, folder, name) = self.destination(libvirt, &facts).await?;
+        let path = format!("{folder}/{name}");
+        let _turn = self.context.staging.turn(&facts, &path).await;
+
+        let mut record = Record::of(name, &libvirt.volumes(&pool).await?);
+        if record.standing() == Standing::Missing {
+            // A file that was copied in by hand shows only now.
+            libvirt.refresh_pool(&pool).await?;
+            record = Record::of(name, &libvirt.volumes(&pool).await?);
+        }
+        let from = &self.wanted.source.location;
+        let digest = match record.standing() {
+            Standing::HandStaged => None,
+            Standing::Whole(present) => {
+                let marker = markers::whole(name, present, from);
+                let unpinned = self.wanted.source.sha256.is_none();
+                if !(unpinned && record.has(&marker)) {
+                    let wanted = self.digest().await?;
+                    if wanted != present {
+                        return Err(Error::Conflict { present, wanted });
+                    }
+                    if unpinned {
+                        transfer::create_empty(libvirt, &pool, &marker).await?;
+                    }
+                }
+                Some(present)
+            }
+            Standing::Missing => {
+                let download = self.download().await?;
+                let transfer = Transfer {
+                    link: &link,
+                    pool: &pool,
+                    folder: &folder,
+                    name,
+                    download: &download,
+                    sent: &self.sent,
+                    stop: &self.stop,
+                };
+                let digest = transfer.run(record, from, &self.context.staging.uploads).await?;
+                tracing::info!(path, %digest, "uploaded");
+                Some(digest)
+            }
+        };
+        Ok(Staged { volume: pool.volume(name), path, digest })
+    }
+
+    /// The pool, its folder, and the volume's name.
+    async fn destination(
+        &self,
+        libvirt: &Client,
+        facts: &Facts,
+    ) -> Result<(Pool, String, &str), Error> {
+        match &self.wanted.place {
+            Place::BaseImage { pool, name } => {
+                let pool = libvirt.pool_named(pool).await?;
+                let description = libvirt.describe_pool(&pool).await?;
+                Ok((pool, description.directory().unwrap_or_default().into(), name))
+            }
+            Place::BootFile { root, name, .. } => {
+                let folder = format!("{root}/{}", self.digest().await?);
+                let _turn = self.context.staging.turn(facts, &folder).await;
+                Ok((folder::open(libvirt, &folder).await?, folder, name))
+            }
+        }
+    }
+
+    /// The pinned digest, or else that of what the source delivers.
+    async fn digest(&self) -> Result<Sha256, Error> {
+        match self.wanted.source.sha256 {
+            Some(digest) => Ok(digest),
+            None => unless_stopped(&self.stop, self.download().await?.digest()).await,
+        }
+    }
+
+    async fn download(&self) -> Result<Arc<Download>, Error> {
+        if let Some(download) = self.download.lock().clone().filter(|it| !it.has_failed()) {
+            return Ok(download);
+        }
+        let (kind, edition) = match &self.wanted.place {
+            Place::BaseImage { name, .. } => (Kind::Disk, name),
+            Place::BootFile { edition, .. } => (Kind::BootFile, edition),
+        };
+        let source = self.wanted.source.clone();
+        let request = Request {
+            namespace: self.wanted.host.namespace.clone(),
+            credentials: self.credentials().await?,
+            edition: if source.sha256.is_some() { String::new() } else { edition.clone() },
+            source,
+            kind,
+        };
+        let download = self.context.staging.images.fetch(request).await?;
+        *self.download.lock() = Some(download.clone());
+        Ok(download)
+    }
+
+    async fn credentials(&self) -> Result<Credentials, ImageError> {
+        let source = &self.wanted.source;
+        let Some(name) = &source.secret_name else { return Ok(Credentials::Anonymous) };
+        let secret = self.context.read_secret(&Key::new(&self.wanted.host.namespace, name)).await;
+        let secret = secret
+            .map_err(|error| {
+                ImageError::Unavailable(format!("failed to read Secret {name}: {error}"))
+            })?
+            .ok_or_else(|| {
+                ImageError::Credentials(format!(
+                    "its Secret {name} does not exist in this namespace"
+                ))
+            })?;
+        let data = secret.data.into_iter().flatten().map(|(key, value)| (key, value.0));
+        Credentials::read(&data.collect(), &source.location)
+    }
+}

@@ -1,0 +1,149 @@
+//! Puts base images and boot files on hosts, in tasks of their own.
+//!
+//! The machines that wait for one file on one host share a [`Job`], which stops when the last of
+//! them lets go. What a host has is recorded there ([`markers`]), so no job needs to be remembered.
+
+mod folder;
+mod job;
+mod markers;
+mod transfer;
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Arc, Weak};
+
+use caplv_crds::cluster::Source;
+use caplv_crds::value::Sha256;
+use caplv_images::Images;
+use caplv_libvirt::Volume;
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tracing::Instrument;
+
+pub use self::markers::is_pending;
+use crate::context::{Context, Options};
+use crate::host;
+use crate::watch::Key;
+
+const PARALLEL_UPLOADS: usize = 8;
+
+/// One file, and where it belongs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Wanted {
+    pub host: Key,
+    pub source: Source,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    BaseImage {
+        pool: String,
+        name: String,
+    },
+    /// `<root>/<digest>/<name>`. A source with no digest is fetched once for each `edition`.
+    BootFile {
+        root: String,
+        name: &'static str,
+        edition: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Staged {
+    pub volume: Volume,
+    pub path: String,
+    /// `None` for a volume that someone else put there.
+    pub digest: Option<Sha256>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Image(#[from] caplv_images::Error),
+    #[error("the host failed to store it: {0}")]
+    Host(#[from] host::Error),
+    #[error("{0}")]
+    Interrupted(String),
+    #[error(
+        "storage pool {pool} has {available} bytes free, and it needs {needed}; make room there"
+    )]
+    PoolFull { pool: String, available: u64, needed: u64 },
+    #[error(
+        "its SHA-256 is {wanted}, but the host's volume of that name holds {present}, and disks \
+         may rest on that; give the new image a new volumeName"
+    )]
+    Conflict { present: Sha256, wanted: Sha256 },
+}
+
+impl From<caplv_libvirt::Error> for Error {
+    fn from(error: caplv_libvirt::Error) -> Self {
+        Self::Host(error.into())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum State {
+    Working(String),
+    Retrying(Error),
+    Ended(Result<Staged, Error>),
+}
+
+pub struct Job {
+    pub state: watch::Receiver<State>,
+    _stop: DropGuard,
+}
+
+pub struct Staging {
+    images: Images,
+    jobs: Shared<Wanted, Job>,
+    paths: Shared<String, tokio::sync::Mutex<()>>,
+    uploads: Semaphore,
+}
+
+impl Staging {
+    pub fn new(options: &Options) -> Self {
+        Self {
+            images: Images::new(options.image_cache_directory.clone(), options.image_cache_bytes),
+            jobs: Shared(Mutex::default()),
+            paths: Shared(Mutex::default()),
+            uploads: Semaphore::new(PARALLEL_UPLOADS),
+        }
+    }
+
+    /// The job at work on this, or a new one.
+    pub fn join(context: &Arc<Context>, wanted: &Wanted) -> Arc<Job> {
+        let at_work = |job: &Job| !matches!(*job.state.borrow(), State::Ended(_));
+        context.staging.jobs.get(wanted, at_work, || {
+            let (report, state) = watch::channel(State::Working("starting".into()));
+            let stop = CancellationToken::new();
+            let span = tracing::error_span!(parent: None, "staging", host = %wanted.host, from = %wanted.source.location);
+            let work = job::run(context.clone(), wanted.clone(), report, stop.clone());
+            tokio::spawn(context.stop.clone().run_until_cancelled_owned(work.instrument(span)));
+            Job { state, _stop: stop.drop_guard() }
+        })
+    }
+
+    /// Waits until no other task of this process works on this path of this host. The host is told
+    /// by its key, since LibvirtHosts in two namespaces may be one machine.
+    async fn turn(&self, facts: &host::Facts, path: &str) -> tokio::sync::OwnedMutexGuard<()> {
+        let key = format!("{:?} {path}", facts.spec.fingerprint);
+        self.paths.get(&key, |_| true, Default::default).lock_owned().await
+    }
+}
+
+/// Values that last while someone holds them.
+struct Shared<K, V>(Mutex<HashMap<K, Weak<V>>>);
+
+impl<K: Clone + Eq + Hash, V> Shared<K, V> {
+    fn get(&self, key: &K, usable: impl Fn(&V) -> bool, make: impl FnOnce() -> V) -> Arc<V> {
+        let mut all = self.0.lock();
+        all.get(key).and_then(Weak::upgrade).filter(|value| usable(value)).unwrap_or_else(|| {
+            let value = Arc::new(make());
+            all.retain(|_, value| value.strong_count() > 0);
+            all.insert(key.clone(), Arc::downgrade(&value));
+            value
+        })
+    }
+}

@@ -1,0 +1,201 @@
+//! Streams a download into a volume while it still arrives, under a pending marker.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use caplv_crds::cluster::Location;
+use caplv_crds::value::Sha256;
+use caplv_images::{Download, Piece};
+use caplv_libvirt::xml::{Format, VolumeDefinition};
+use caplv_libvirt::{Client, Code, Pool, ResultExt, Volume};
+use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::job::unless_stopped;
+use super::markers::{self, Record};
+use super::{Error, PARALLEL_UPLOADS};
+use crate::host::Link;
+
+/// A pool that fills in mid-stream can crash the daemon, and the size may not be known yet. So the
+/// file goes in streams of at most this much, with a look at the free space before each.
+const LARGEST_WINDOW: u64 = 128 << 20;
+const KEPT_FREE: u64 = 16 << 20;
+/// Each waits about five seconds for the pool's other jobs, which may be long clones.
+const REFRESH_ATTEMPTS: usize = 120;
+
+pub struct Transfer<'a> {
+    pub link: &'a Link,
+    pub pool: &'a Pool,
+    pub folder: &'a str,
+    pub name: &'a str,
+    pub download: &'a Download,
+    /// How far the volume is written, holes included.
+    pub sent: &'a AtomicU64,
+    pub stop: &'a CancellationToken,
+}
+
+pub async fn create_empty(libvirt: &Client, pool: &Pool, name: &str) -> Result<(), Error> {
+    Ok(libvirt.create_volume(pool, &VolumeDefinition::sparse(name, Format::Raw, 0)).await?)
+}
+
+fn taken_over() -> Error {
+    Error::Interrupted("another controller is uploading it too".into())
+}
+
+impl Transfer<'_> {
+    /// Replaces what `record` lists. A failure leaves nothing, if the host can still be reached.
+    pub async fn run(
+        &self,
+        record: Record,
+        from: &Location,
+        turns: &Semaphore,
+    ) -> Result<Sha256, Error> {
+        // Nothing is made on the host for a source that fails at its first bytes.
+        unless_stopped(self.stop, self.download.read(0)).await?;
+        let _turn = self.stop.run_until_cancelled(turns.acquire()).await;
+        unless_stopped(self.stop, self.room(self.download.stored_bytes()?, &record)).await?;
+
+        let claim = self.pool.volume(markers::pending(self.name));
+        create_empty(&self.link.libvirt, self.pool, &claim.name).await?;
+        if !self.take_over(record).await? {
+            self.remove(&claim).await?;
+            return Err(taken_over());
+        }
+        let volume = self.pool.volume(self.name);
+        if let Err(error) = create_empty(&self.link.libvirt, self.pool, self.name).await {
+            // Someone else's file has come in between, unless the answer was merely lost.
+            if matches!(error, Error::Host(ref error) if !error.ends_the_connection()) {
+                self.remove(&claim).await?;
+            }
+            return Err(error);
+        }
+        let outcome = unless_stopped(self.stop, self.fill(&volume, &claim)).await;
+        if self.holds(&claim).await? {
+            match outcome {
+                Ok(digest) => {
+                    let whole = markers::whole(self.name, digest, from);
+                    create_empty(&self.link.libvirt, self.pool, &whole).await?
+                }
+                Err(_) => _ = self.remove(&volume).await?,
+            }
+        }
+        if !self.remove(&claim).await? {
+            return Err(taken_over());
+        }
+        // Its event wakes the machines, of any controller, that wait for the marker to go.
+        self.link.libvirt.refresh_pool(self.pool).await.ok();
+        outcome
+    }
+
+    /// Clears the way. False if the upload that was pending has ended meanwhile.
+    async fn take_over(&self, record: Record) -> Result<bool, Error> {
+        for claim in &record.pending {
+            if !self.remove(claim).await? {
+                return Ok(false);
+            }
+        }
+        for (marker, _) in &record.whole {
+            self.remove(marker).await?;
+        }
+        if !record.pending.is_empty() {
+            self.remove(&self.pool.volume(self.name)).await?;
+        }
+        Ok(true)
+    }
+
+    /// False if it was gone already.
+    async fn remove(&self, volume: &Volume) -> Result<bool, Error> {
+        Ok(self.link.libvirt.delete_volume(volume).await.unless(&[Code::NO_VOLUME])?.is_some())
+    }
+
+    async fn holds(&self, claim: &Volume) -> Result<bool, Error> {
+        Ok(self.link.libvirt.volumes(self.pool).await?.contains(claim))
+    }
+
+    /// libvirt learns a pool's free space, and a volume's format, only by a refresh.
+    async fn refresh(&self) -> Result<(), Error> {
+        let refresh = || self.link.libvirt.refresh_pool(self.pool);
+        for _ in 1..REFRESH_ATTEMPTS {
+            if refresh().await.unless(&[Code::INTERNAL])?.is_some() {
+                return Ok(());
+            }
+        }
+        Ok(refresh().await?)
+    }
+
+    /// How much may be written before the next look. Fails unless `needed` bytes fit.
+    async fn room(&self, needed: u64, record: &Record) -> Result<u64, Error> {
+        let available = self.link.libvirt.describe_pool(self.pool).await?.available;
+        let needed = KEPT_FREE + needed;
+        // An unfinished volume is about to give its space back.
+        if available < needed && record.pending.is_empty() {
+            return Err(Error::PoolFull { pool: self.pool.name.clone(), available, needed });
+        }
+        Ok((available.saturating_sub(KEPT_FREE) / PARALLEL_UPLOADS as u64).min(LARGEST_WINDOW))
+    }
+
+    /// libvirt flushes a marker but no upload, so a power cut could leave a marker that lies.
+    /// Flushing all along keeps the last flush short.
+    async fn fill(&self, volume: &Volume, claim: &Volume) -> Result<Sha256, Error> {
+        let (written, mut unflushed) = watch::channel(());
+        let flush = async {
+            // Only the daemon may open the file, and often its folder too.
+            const SCRIPT: &str = r#"sync -f "$1" 2>/dev/null || sync"#;
+            while unflushed.changed().await.is_ok() {
+                self.link
+                    .ssh
+                    .script(SCRIPT, &[self.folder])
+                    .await
+                    .map_err(|error| Error::Host(error.into()))?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(self.send(volume, claim, written), flush)?;
+        Ok(self.download.digest().await?)
+    }
+
+    async fn send(
+        &self,
+        volume: &Volume,
+        claim: &Volume,
+        written: watch::Sender<()>,
+    ) -> Result<(), Error> {
+        let side = self.link.side_channel().await?;
+        let (mut offset, mut stored) = (0, 0);
+        let mut pieces = self.download.read(0).await?;
+        while !pieces.is_empty() {
+            let needed = self.download.stored_bytes()?.saturating_sub(stored);
+            let window_end = stored + self.room(needed, &Record::default()).await?.max(1);
+            let mut upload = side.libvirt.upload_at(volume, offset).await?;
+            while !pieces.is_empty() && stored < window_end {
+                for piece in pieces {
+                    match piece {
+                        Piece::Data(data) => {
+                            upload.write(&data).await?;
+                            stored += data.len() as u64;
+                            offset += data.len() as u64;
+                        }
+                        Piece::Hole(length) => {
+                            upload.skip(length).await?;
+                            offset += length;
+                        }
+                    }
+                }
+                self.sent.store(offset, Ordering::Relaxed);
+                pieces = self.download.read(offset).await?;
+            }
+            upload.finish().await?;
+            written.send_replace(());
+            self.refresh().await?;
+            if !self.holds(claim).await? {
+                return Err(taken_over());
+            }
+        }
+        // A stream also finishes well if its volume was deleted under it.
+        match self.link.libvirt.describe_volume(volume).await?.physical {
+            size if size == offset => Ok(()),
+            size => {
+                Err(Error::Interrupted(format!("the host stored {size} of its {offset} bytes")))
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+use caplv_lab::servers::{Buckets, Gate, Registry};
+
+use super::*;
+
+#[tokio::test]
+async fn every_transport_public_and_private_boots_a_guest() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.publish(r#"cp "$TINY" os; gzip -1 -k os; qemu-img convert os os.raw; echo notes >notes"#)
+        .await?;
+    let (open, basic, token, buckets) = tokio::try_join!(
+        Registry::start(Gate::Open),
+        Registry::start(Gate::Basic),
+        Registry::start(Gate::Token(&lab.web)),
+        Buckets::start()
+    )?;
+    let auths = json!({"auths": {token.address(): {"username": USERNAME, "password": PASSWORD}}});
+    let config = json!({".dockerconfigjson": auths.to_string()});
+    lab.namespace.apply(secret("docker", "kubernetes.io/dockerconfigjson", config)).await?;
+    let key = json!({"AWS_ACCESS_KEY_ID": USERNAME, "AWS_SECRET_ACCESS_KEY": PASSWORD});
+    lab.namespace.apply(secret("key", "Opaque", key)).await?;
+    buckets.store("public/os", &lab.web.file("os")).await?;
+    buckets.store("private/a%20b/os%2B1", &lab.web.file("os.gz")).await?;
+
+    let files = lab.web.file("");
+    let oci = |member| json!({"type": "OCI", "oci": member});
+    let s3 = |bucket, key, secret| {
+        let member = json!({"endpoint": buckets.endpoint(), "usePathStyle": true, "bucket": bucket,
+            "key": key, "credentialsSecretRef": secret});
+        json!({"type": "S3", "s3": member})
+    };
+    // With no digest, each new name is a new download.
+    let sources = [
+        ("web-public", https(json!({"url": lab.web.url("os.raw")}))),
+        (
+            "web-private",
+            https(
+                json!({"url": lab.web.url("private/os.gz"), "credentialsSecretRef": {"name": "login"}}),
+            ),
+        ),
+        (
+            "oci-public",
+            oci(json!({"reference": open.push("1", &files, &["os.gz"]).await?, "plainHTTP": true})),
+        ),
+        (
+            "oci-basic",
+            oci(
+                json!({"reference": basic.push("1", &files, &["os"]).await?, "credentialsSecretRef": {"name": "login"}}),
+            ),
+        ),
+        (
+            "oci-token",
+            oci(
+                json!({"reference": token.push("1", &files, &["notes", "os"]).await?, "blobTitle": "os", "credentialsSecretRef": {"name": "docker"}}),
+            ),
+        ),
+        ("s3-public", s3("public", "os", json!(null))),
+        ("s3-private", s3("private", "a b/os+1", json!({"name": "key"}))),
+    ];
+    for (name, source) in sources {
+        lab.name_image(name, source).await?;
+        let machine =
+            lab.namespace.ownerless_machine(name, json!({"rootDisk": {"baseImage": name}})).await?;
+        machine.adopt_with(&format!("#!/bin/sh\necho booted from {name}\n")).await?;
+        machine.ready().await?;
+        lab.host.console_shows(&format!("booted from {name}")).await?;
+        machine.remove().await?;
+    }
+
+    // Those servers do refuse a stranger.
+    let anonymous = [
+        ("a", oci(json!({"reference": format!("{}/os:1", basic.address())}))),
+        ("b", oci(json!({"reference": format!("{}/os:1", token.address())}))),
+        ("c", s3("private", "a b/os+1", json!(null))),
+    ];
+    for (name, source) in anonymous {
+        lab.name_image(name, source).await?;
+        let machine = lab.machine(name, name).await?;
+        assert_says(
+            &machine.reason(STAGED, "ImageDownloadFailed").await?,
+            &["credentialsSecretRef"],
+        );
+        machine.remove().await?;
+    }
+    assert!(!lab.namespace.controller.log()?.contains(PASSWORD));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_redirect_to_a_server_with_no_length_takes_one_get_and_no_credentials() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.publish("head -c 2M /dev/zero >os").await?;
+    let source = json!({"url": lab.web.url("moved/os"), "credentialsSecretRef": {"name": "later"}});
+    lab.name_image("os", https(source)).await?;
+    let machine = lab.machine("worker", "os").await?;
+    assert_says(&machine.reason(STAGED, "ImageCredentialsInvalid").await?, &["Secret later"]);
+
+    lab.namespace
+        .apply(secret("later", "Opaque", json!({"username": USERNAME, "password": PASSWORD})))
+        .await?;
+    machine.ready().await?;
+    assert_eq!(lab.web.requests()?, ["GET /moved/os 302 reader", "GET /unmeasured/os 200 -"]);
+    assert_eq!(volume_digest(&lab.host, "os").await?, digest(&lab.web.file("os")).await?);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_certificate_is_checked_unless_the_spec_says_otherwise() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.namespace.controller.start().await?;
+    lab.publish("head -c 1M /dev/urandom >os").await?;
+    let url = lab.web.url("os?signature=hidden");
+    lab.name_image("os", https(json!({"url": url}))).await?;
+    let machine = lab.machine("worker", "os").await?;
+    let message = machine.reason(STAGED, "ImageDownloadFailed").await?;
+    assert!(message.contains("certificate") && !message.contains("hidden"), "{message}");
+
+    lab.name_image("os", https(json!({"url": url, "insecureSkipTLSVerify": true}))).await?;
+    machine.ready().await?;
+    assert!(!lab.namespace.controller.log()?.contains("hidden"));
+    Ok(())
+}
