@@ -2,11 +2,16 @@
 
 mod format;
 mod ignition;
+mod kernel;
 mod network;
 mod nocloud;
+#[cfg(test)]
+mod tests;
 
 use caplv_crds::MacAddress;
 use caplv_crds::machine::{BootstrapFormat, Nic, Vrf};
+
+pub use kernel::ignition_arguments;
 
 /// The fw_cfg keys under which CoreOS and Flatcar look for their config.
 pub const IGNITION_KEYS: [&str; 2] = ["opt/com.coreos/config", "opt/org.flatcar-linux/config"];
@@ -57,6 +62,13 @@ pub enum Error {
     Gzip(std::io::Error),
     #[error("it unpacks to more than {0} MiB")]
     TooLarge(u64),
+    #[error(
+        "the config URL in bootArtifacts.kernelArgs would be read in its place; remove it, and \
+         include that config from this one"
+    )]
+    ConfigUrl,
+    #[error("with Ignition's and the network's, bootArtifacts.kernelArgs are {0} bytes too long")]
+    LongCommandLine(usize),
     #[error("the seed disk could not be built: {0}")]
     Seed(#[from] std::io::Error),
 }

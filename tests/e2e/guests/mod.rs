@@ -1,5 +1,6 @@
 //! What a guest is given, as booted guests and the real validators read it.
 
+mod checkers;
 mod ignition;
 mod network;
 

@@ -4,4 +4,7 @@
 set -euo pipefail
 out=$1
 
-mmdebstrap --variant=extract --include=base-files,cloud-init,mtools,network-manager trixie "$out/root"
+packages=(base-files dash mtools cloud-init python3-netplan network-manager)
+mmdebstrap --variant=extract --include="${packages[*]}" trixie "$out/root"
+# cloud-init does not start without this, which installing would have made.
+cat "$out"/root/usr/share/ca-certificates/mozilla/* >"$out/root/etc/ssl/certs/ca-certificates.crt"

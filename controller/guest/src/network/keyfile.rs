@@ -93,9 +93,9 @@ fn set_addressing(profile: &mut Ini, network: &Network<'_>, link: &Link<'_>, fam
     }
     for (number, rule) in (1..).zip(link.rules.iter().filter(|rule| rule.family() == family)) {
         let priority = rule.priority.map(|priority| format!("priority {priority} "));
-        let from = format!("from {} ", rule.from.unwrap_or(family.everywhere()));
+        let from = rule.from.map(|from| format!("from {from} "));
         let to = rule.to.map(|to| format!("to {to} "));
-        let selector: String = [priority, Some(from), to].into_iter().flatten().collect();
+        let selector: String = [priority, from, to].into_iter().flatten().collect();
         profile.set(format!("routing-rule{number}"), format!("{selector}table {}", rule.table));
     }
 }

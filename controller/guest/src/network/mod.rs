@@ -1,5 +1,6 @@
 //! The guest's network with every choice made, so that each renderer only spells it.
 
+pub mod dracut;
 mod ini;
 pub mod keyfile;
 pub mod netplan;

@@ -37,7 +37,6 @@ fn addressing(link: &Link<'_>) -> Value {
         in_use(json!({
             "to": route.to,
             "via": route.via,
-            "scope": route.via.is_none().then_some("link"),
             "on-link": link.needs_on_link(route).then_some(true),
             "metric": route.metric,
             "table": route.table,

@@ -63,7 +63,7 @@ fn seconds_reading(line: &str) -> Option<f64> {
 /// Debian's unit files, scripts and CA certificates, one of each in turn.
 fn config() -> Result<String> {
     let units = texts("lib/systemd/system", "[Unit]")?;
-    let scripts = texts("usr/bin", "#!/bin/")?.into_iter().chain(texts("usr/sbin", "#!/bin/")?);
+    let scripts = texts("usr/bin", "#!/")?.into_iter().chain(texts("usr/sbin", "#!/")?);
     let certificates = texts("usr/share/ca-certificates/mozilla", "BEGIN CERTIFICATE")?;
     let file = |(name, text): (String, String)| {
         (

@@ -1,0 +1,58 @@
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use flate2::read::GzDecoder;
+
+use super::*;
+
+fn stored(spec: Value, config: &str) -> Vec<u8> {
+    let Ok(BootData::Ignition(stored)) = boot_data(spec, None, config.as_bytes()) else { panic!() };
+    assert_eq!(stored.len() % 512, 0);
+    stored
+}
+
+fn fetch(resource: &Value) -> String {
+    let (_, encoded) = resource["source"].as_str().unwrap().split_once(',').unwrap();
+    let (bytes, mut text) = (BASE64_STANDARD.decode(encoded).unwrap(), String::new());
+    match resource["compression"] == "gzip" {
+        true => GzDecoder::new(&*bytes).read_to_string(&mut text).unwrap(),
+        false => (&*bytes).read_to_string(&mut text).unwrap(),
+    };
+    text
+}
+
+#[test]
+fn each_version_is_included_untouched_and_before_ours_in_words_that_it_knows() {
+    for (version, wrapped_in, verb, compression) in [
+        ("2.2.0", "2.2.0", "append", None),
+        ("2.3.0", "2.3.0", "append", None),
+        ("3.0.0", "3.0.0", "merge", None),
+        ("3.1.0", "3.1.0", "merge", Some("gzip")),
+        ("3.7.0-experimental", "3.1.0", "merge", Some("gzip")),
+    ] {
+        let users =
+            format!("{{ \"ignition\": {{\"version\": \"{version}\"}}, \"future\": 1e999 }}");
+        let wrapper: Value = serde_json::from_slice(&stored(plain(), &users)).unwrap();
+        assert_eq!(wrapper["ignition"]["version"], wrapped_in);
+        let includes = &wrapper["ignition"]["config"][verb];
+        assert_eq!(includes[0]["compression"].as_str(), compression);
+        assert_eq!(fetch(&includes[0]), users);
+
+        let ours: Value = fetch(&includes[1]).parse().unwrap();
+        assert_eq!(ours["ignition"]["version"], wrapped_in);
+        let hostname = &ours["storage"]["files"][0];
+        assert_eq!(fetch(&hostname["contents"]), "vm\n");
+        assert_eq!(hostname["filesystem"] == "root", verb == "append");
+        assert_eq!(hostname["overwrite"] == true, verb == "merge");
+    }
+}
+
+#[test]
+fn a_spent_config_is_empty_and_as_long_as_before() {
+    let stored = stored(plain(), CONFIG);
+    let spent = crate::without_user_data(&stored).unwrap();
+    assert_eq!(spent.len(), stored.len());
+    assert_eq!(
+        serde_json::from_slice::<Value>(&spent).unwrap(),
+        json!({"ignition": {"version": "3.0.0"}})
+    );
+}
