@@ -1213,6 +1213,16 @@ spec:
                 - name
                 - type
                 type: object
+              nodeAnnotations:
+                additionalProperties:
+                  type: string
+                description: Annotations to keep on the machine's Node. May change.
+                type: object
+              nodeLabels:
+                additionalProperties:
+                  type: string
+                description: Labels to keep on the machine's Node. May change.
+                type: object
               providerID:
                 description: >-
                   libvirt:///<domain.uuid>. Set once, by the controller, after the VM's first
@@ -1458,6 +1468,30 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              dhcpAddresses:
+                description: Those of the addresses that came from DHCP, and how they are known.
+                items:
+                  properties:
+                    address:
+                      description: The IP address.
+                      type: string
+                    macAddress:
+                      description: The NIC that has it.
+                      type: string
+                    source:
+                      description: >-
+                        Lease if the host gave it out. Neighbour if the host has only seen the guest
+                        use it; such an address is put in no certificate.
+                      enum:
+                      - Lease
+                      - Neighbour
+                      type: string
+                  required:
+                  - address
+                  - macAddress
+                  - source
+                  type: object
+                type: array
               domainState:
                 description: The state of the libvirt domain, such as running or shutoff.
                 type: string
@@ -2319,6 +2353,16 @@ spec:
                         required:
                         - name
                         - type
+                        type: object
+                      nodeAnnotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to keep on the machine's Node. May change.
+                        type: object
+                      nodeLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to keep on the machine's Node. May change.
                         type: object
                       providerID:
                         description: >-

@@ -4,6 +4,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use caplv_controller::Options;
+use caplv_crds::ObjectKey;
 use caplv_crds::value::Quantity;
 
 use crate::process::{self, ProcessFlags};
@@ -20,6 +21,9 @@ pub struct Flags {
     /// Reconcile only objects labelled cluster.x-k8s.io/watch-filter=VALUE
     #[arg(long, value_name = "VALUE")]
     watch_filter: Option<String>,
+    /// Reach this Cluster with the controller's own identity, and not through its kubeconfig Secret
+    #[arg(long, value_name = "NAMESPACE/NAME")]
+    local_cluster: Option<ObjectKey>,
     /// How many objects of each kind are reconciled at once
     #[arg(long, value_name = "COUNT", default_value = "256")]
     max_concurrent_reconciles: NonZeroU16,
@@ -44,6 +48,7 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
         watch_filter: given(flags.watch_filter),
         max_concurrent_reconciles: flags.max_concurrent_reconciles,
         leader_elect: flags.leader_elect,
+        local_cluster: flags.local_cluster,
         image_cache_directory: flags
             .base_image_cache_dir
             .unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache/caplv")),

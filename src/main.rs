@@ -1,5 +1,6 @@
 //! The `caplv` command: flags, logging and wiring, with one file for each subcommand.
 
+mod console;
 mod controller;
 mod manifests;
 mod process;
@@ -18,6 +19,8 @@ enum Command {
     Webhook(webhook::Flags),
     /// Run the reconcilers
     Controller(controller::Flags),
+    /// Print what a machine's guest has written to its serial console
+    Console(console::Flags),
     /// Check manifests as admission would, with no cluster
     Validate(validate::Flags),
     /// Print manifests to apply
@@ -29,6 +32,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Webhook(flags) => webhook::run(flags),
         Command::Controller(flags) => controller::run(flags),
+        Command::Console(flags) => console::run(flags),
         Command::Validate(flags) => return validate::run(flags),
         Command::Manifests(manifests) => manifests::run(manifests),
     };

@@ -34,21 +34,27 @@ impl ProcessFlags {
             .with_writer(std::io::stderr)
             .with_ansi(std::io::stderr().is_terminal())
             .init();
-        // It fails only if a provider is installed already.
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        let process = Process { readiness: Readiness::default(), stop: CancellationToken::new() };
-        for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-            let (mut signals, stop) = (signal(kind)?, process.stop.clone());
-            tokio::spawn(async move {
-                signals.recv().await;
-                stop.cancel();
-            });
-        }
+        let process = Process { readiness: Readiness::default(), stop: start()? };
         if self.health_probe_bind_address != "0" {
             process.readiness.serve(listen(&self.health_probe_bind_address).await?);
         }
         Ok(process)
     }
+}
+
+/// Sets up TLS, and returns a token that SIGTERM or SIGINT cancels.
+pub fn start() -> anyhow::Result<CancellationToken> {
+    // It fails only if a provider is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signals, stop) = (signal(kind)?, stop.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            stop.cancel();
+        });
+    }
+    Ok(stop)
 }
 
 /// Listens on `HOST:PORT`, or for `:PORT` on every address, in IPv6 too where there is any.

@@ -8,7 +8,7 @@ use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::events::{Event, EventType, Recorder};
-use kube::{Api, Resource, ResourceExt};
+use kube::{Api, Client, Resource, ResourceExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -69,13 +69,17 @@ pub fn is_deleting(object: &impl Resource) -> bool {
     object.meta().deletion_timestamp.is_some()
 }
 
+pub async fn read_secret(client: &Client, key: &Key) -> kube::Result<Option<Secret>> {
+    in_time(Api::namespaced(client.clone(), &key.namespace).get_opt(&key.name)).await
+}
+
 impl Context {
     fn api<K: Namespaced>(&self, object: &K) -> Api<K> {
         Api::namespaced(self.client.clone(), &object.namespace().unwrap_or_default())
     }
 
     pub async fn read_secret(&self, key: &Key) -> kube::Result<Option<Secret>> {
-        in_time(Api::namespaced(self.client.clone(), &key.namespace).get_opt(&key.name)).await
+        read_secret(&self.client, key).await
     }
 
     pub async fn merge<K: Namespaced>(

@@ -67,6 +67,7 @@ impl Cluster {
     namespaced,
     schema = "disabled"
 )]
+#[kube(status = "MachineStatus")]
 #[serde(default, rename_all = "camelCase")]
 pub struct MachineSpec {
     pub cluster_name: String,
@@ -78,6 +79,19 @@ pub struct MachineSpec {
 #[serde(default, rename_all = "camelCase")]
 pub struct Bootstrap {
     pub data_secret_name: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineStatus {
+    node_ref: Option<Reference>,
+}
+
+impl Machine {
+    /// The Node that Cluster API has linked to it.
+    pub fn node_name(&self) -> Option<&str> {
+        Some(&self.status.as_ref()?.node_ref.as_ref()?.name)
+    }
 }
 
 /// The Cluster API object of this kind that owns `object`, as controller or not.

@@ -18,8 +18,8 @@ use crate::host::Connections;
 use crate::ledger::Ledger;
 use crate::ssh::KeyDirectory;
 use crate::staging::Staging;
-use crate::watch::{Cache, Topics};
-use crate::workload::Workloads;
+use crate::watch::{Cache, Key, Topics};
+use crate::workload::{Reports, Workloads};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -30,6 +30,8 @@ pub struct Options {
     /// For each kind.
     pub max_concurrent_reconciles: NonZeroU16,
     pub leader_elect: bool,
+    /// The Cluster that the controller runs in, and reaches with its own identity.
+    pub local_cluster: Option<Key>,
     pub image_cache_directory: PathBuf,
     pub image_cache_bytes: u64,
 }
@@ -45,6 +47,7 @@ pub struct Context {
     pub ledger: Mutex<Ledger>,
     pub connections: Connections,
     pub workloads: Workloads,
+    pub node_reports: Reports,
     pub staging: Staging,
     pub keys: KeyDirectory,
     /// Set once the caches are full and this process may act.
@@ -75,6 +78,7 @@ impl Context {
             ledger: Mutex::default(),
             connections: Connections::default(),
             workloads: Workloads::default(),
+            node_reports: Reports::default(),
             leading: SetOnce::new(),
             stop: CancellationToken::new(),
         }

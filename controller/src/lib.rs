@@ -8,6 +8,7 @@ mod api;
 mod capi;
 mod cluster;
 mod condition;
+mod console;
 mod context;
 mod host;
 mod leader;
@@ -20,6 +21,7 @@ mod watch;
 mod wiring;
 mod workload;
 
+pub use console::{ConsoleError, console};
 pub use context::Options;
 #[doc(hidden)]
 pub use machine::specimen;

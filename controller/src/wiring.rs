@@ -39,6 +39,9 @@ pub async fn watch_everything(context: &Arc<Context>) {
             if change.beyond_status() {
                 machine_changed(context, &change);
                 machines.wake(change.key);
+            }
+            // A certificate request may be waiting for the machine's addresses.
+            if change.beyond_status() || change.touches(LibvirtMachine::addresses) {
                 nodes.wake(change.key);
             }
         }),
@@ -54,7 +57,7 @@ pub async fn watch_everything(context: &Arc<Context>) {
             }
         }),
         follow(context, &caches.owners, |context, change| {
-            if change.touches(|owner| &owner.spec) {
+            if change.touches(|owner| (&owner.spec, owner.node_name())) {
                 context.topics.announce(&Topic::Owner(change.key.clone()));
             }
         }),

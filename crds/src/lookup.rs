@@ -24,6 +24,16 @@ impl ObjectKey {
     }
 }
 
+impl std::str::FromStr for ObjectKey {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (namespace, name) = text.split_once('/').ok_or("write NAMESPACE/NAME")?;
+        let valid = crate::value::name::object;
+        Ok(Self { namespace: valid(namespace)?, name: valid(name)? })
+    }
+}
+
 impl Display for ObjectKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.namespace, self.name)

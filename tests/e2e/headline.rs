@@ -3,9 +3,11 @@
 use caplv_lab::control_plane::join_config;
 use caplv_lab::headline::{Mistake, mistakes};
 use caplv_lab::machine::{guest_address, node_spec};
-use caplv_lab::object::text;
+use caplv_lab::object::{merged, text};
 use caplv_lab::prelude::*;
 use caplv_lab::wait::BOOT_DEADLINE;
+
+use crate::nodes;
 
 #[tokio::test]
 async fn kubectl_prints_the_field_and_the_fix_of_each_mistake() -> Result<()> {
@@ -33,8 +35,11 @@ async fn a_machine_becomes_a_ready_node_and_its_deletion_leaves_nothing() -> Res
     let before = host.snapshot().await?;
 
     let address = guest_address()?;
-    let machine = namespace.ownerless_machine("worker", node_spec(address)).await?;
-    machine.adopt_with(&join_config().await?).await?;
+    let spec =
+        merged(node_spec(address), &json!({"nodeLabels": {"node-role.kubernetes.io/app": ""}}));
+    let machine = namespace.ownerless_machine("worker", spec).await?;
+    let bootstrap = nodes::kubelet::asking_for_a_serving_certificate(&join_config().await?);
+    machine.adopt_with(&bootstrap).await?;
     let uuid = text(&machine.provisioned().await?, "/spec/domain/uuid")?.to_owned();
     assert_eq!(host.virsh(&format!("domname {uuid}")).await?, machine.domain_name());
 
@@ -51,6 +56,8 @@ async fn a_machine_becomes_a_ready_node_and_its_deletion_leaves_nothing() -> Res
             "{object}"
         );
     }
+
+    nodes::kubelet::check(&namespace, &host, &machine, &bootstrap).await?;
 
     machine.remove().await?;
     assert!(!machine.exists().await?);

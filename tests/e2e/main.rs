@@ -6,4 +6,5 @@ mod headline;
 mod images;
 mod lab;
 mod lifecycle;
+mod nodes;
 mod placement;

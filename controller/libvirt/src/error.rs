@@ -30,6 +30,8 @@ pub struct Code(pub i32);
 
 impl Code {
     pub const INTERNAL: Self = Self(1);
+    /// A system call failed, as it does for a file that is not there.
+    pub const SYSTEM: Self = Self(38);
     pub const NO_DOMAIN: Self = Self(42);
     pub const NO_NETWORK: Self = Self(43);
     pub const AUTH_FAILED: Self = Self(45);

@@ -3,10 +3,13 @@
 //! It covers only the procedures that caplv calls. Calls may be made concurrently, each has a
 //! deadline, and a daemon that breaks the protocol or falls silent loses its connection.
 
+mod addresses;
 mod client;
 mod domain;
+mod download;
 mod error;
 mod events;
+mod files;
 mod network;
 mod node;
 mod storage;
@@ -14,6 +17,7 @@ mod stream;
 mod wire;
 pub mod xml;
 
+pub use addresses::InterfaceAddress;
 pub use client::Client;
 pub use domain::{Domain, DomainState, ShutoffReason};
 pub use error::{Code, Error, Result, ResultExt};

@@ -2,10 +2,10 @@
 
 use caplv_crds::keys::HOST_FINALIZER;
 use caplv_crds::{Fingerprint, SshAddress, ValidHost};
-use kube::ResourceExt;
+use kube::{Client, ResourceExt};
 
 use super::{Fault, Pass, Reason, key_keeper};
-use crate::api::is_deleting;
+use crate::api::{is_deleting, read_secret};
 use crate::ssh::{Credentials, Endpoint, Route};
 use crate::watch::{Key, Topic};
 
@@ -32,11 +32,24 @@ pub(super) async fn keep_secrets(pass: &Pass<'_>) -> kube::Result<SecretVersions
     Ok(versions)
 }
 
-pub(super) async fn route(pass: &Pass<'_>, host: &ValidHost) -> kube::Result<Result<Route, Fault>> {
-    let target = endpoint(pass, host.uri.address(), host.fingerprint, &host.secret_name).await?;
+pub async fn route(
+    client: &Client,
+    namespace: &str,
+    host: &ValidHost,
+) -> kube::Result<Result<Route, Fault>> {
+    let target =
+        endpoint(client, namespace, host.uri.address(), host.fingerprint, &host.secret_name)
+            .await?;
     let jump = match &host.jump_host {
         Some(jump) => Some(
-            endpoint(pass, jump.address.clone(), Some(jump.fingerprint), &jump.secret_name).await?,
+            endpoint(
+                client,
+                namespace,
+                jump.address.clone(),
+                Some(jump.fingerprint),
+                &jump.secret_name,
+            )
+            .await?,
         ),
         None => None,
     };
@@ -44,14 +57,13 @@ pub(super) async fn route(pass: &Pass<'_>, host: &ValidHost) -> kube::Result<Res
 }
 
 async fn endpoint(
-    pass: &Pass<'_>,
+    client: &Client,
+    namespace: &str,
     SshAddress { user, host, port }: SshAddress,
     pin: Option<Fingerprint>,
     secret_name: &str,
 ) -> kube::Result<Result<Endpoint, Fault>> {
-    let Some(secret) =
-        pass.context.read_secret(&Key::new(&pass.key.namespace, secret_name)).await?
-    else {
+    let Some(secret) = read_secret(client, &Key::new(namespace, secret_name)).await? else {
         return Ok(Err(Reason::SecretNotFound
             .because(format!("Secret {secret_name} does not exist in this namespace"))));
     };

@@ -8,6 +8,7 @@ mod fault;
 mod inventory;
 mod key_keeper;
 mod link;
+mod logs;
 mod probe;
 mod session;
 mod status;
@@ -24,6 +25,7 @@ use tokio::time::Instant;
 use connections::Publication;
 pub use connections::{Connection, Connections};
 use credentials::SecretVersions;
+pub use credentials::route;
 use events::EventPump;
 pub use fault::{Fault, Reason};
 pub use key_keeper::KeyKeeper;
@@ -80,6 +82,12 @@ struct Pass<'a> {
     status: LibvirtHostStatus,
     /// The result of a check, if this pass made one.
     outcome: Option<Connection>,
+}
+
+impl Pass<'_> {
+    async fn route(&self, valid: &ValidHost) -> kube::Result<Result<Route, Fault>> {
+        route(&self.context.client, &self.key.namespace, valid).await
+    }
 }
 
 impl Reconciler for HostReconciler {
@@ -182,7 +190,7 @@ impl HostReconciler {
             None => !pass.is_settled(),
             Some(inputs) if inputs.0 == generation && inputs.1 == versions => return Ok(false),
             Some((old_generation, _)) => {
-                let route = Some(credentials::route(pass, valid).await?);
+                let route = Some(pass.route(valid).await?);
                 let rerouted = route != self.route;
                 let other_daemon =
                     self.held.as_ref().is_some_and(|held| held.link.mode != valid.uri.mode);
@@ -214,7 +222,7 @@ impl HostReconciler {
     async fn check(&mut self, pass: &mut Pass<'_>, valid: &ValidHost) -> kube::Result<()> {
         let route = match self.route.clone() {
             Some(route) => route,
-            None => self.route.insert(credentials::route(pass, valid).await?).clone(),
+            None => self.route.insert(pass.route(valid).await?).clone(),
         };
         let connection =
             self.connect_and_probe(pass, valid, route).await.unwrap_or_else(Connection::Down);

@@ -19,6 +19,7 @@ pub struct Facts {
     pub architecture: Architecture,
     pub domain_type: DomainType,
     pub bridges: Vec<String>,
+    pub log_directory: String,
     pub checked: Instant,
 }
 
@@ -37,13 +38,14 @@ pub(super) async fn probe(link: &Link, pass: &Pass<'_>, spec: &ValidHost) -> Res
             Mode::System => Ok(Ok(())),
         }
     };
-    let (version, node, capabilities, domain_type, holdings, bridges, session) = tokio::try_join!(
+    let (version, node, capabilities, domain_type, holdings, bridges, log_directory, session) = tokio::try_join!(
         libvirt.version().err_into(),
         libvirt.node_info().err_into(),
         libvirt.capabilities().err_into(),
         domain_type(libvirt, spec.virtualization),
         holdings(link, pass).err_into(),
         link.bridges(),
+        link.log_directory(),
         session,
     )?;
     let unavailable = |message| Reason::HypervisorUnavailable.because(message);
@@ -69,6 +71,7 @@ pub(super) async fn probe(link: &Link, pass: &Pass<'_>, spec: &ValidHost) -> Res
             architecture,
             domain_type,
             bridges: bridges.clone(),
+            log_directory,
             checked: Instant::now(),
         })
     };

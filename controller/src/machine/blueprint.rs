@@ -8,6 +8,7 @@ use caplv_libvirt::xml::{
 };
 
 use super::bootstrap::Bootstrap;
+use super::console::ConsoleLog;
 use super::direct_boot::DirectBoot;
 use super::footprint::Footprint;
 use super::halt::Halt;
@@ -120,7 +121,7 @@ impl Order<'_> {
             disks,
             interfaces: self.interfaces(),
             fw_cfg: Vec::new(),
-            console_log: self.cleared.home.file(&self.footprint.console_volume()),
+            console_log: ConsoleLog::of(self.footprint).file(&self.facts.log_directory, 0),
         }
     }
 }

@@ -7,6 +7,7 @@ use futures::future::try_join_all;
 use kube::ResourceExt;
 use tokio::time::Instant;
 
+use super::console::ConsoleLog;
 use super::footprint::{Footprint, Home};
 use super::halt::{Halt, Reason};
 use super::observe::{self, Domain};
@@ -16,6 +17,7 @@ use crate::api::has_finalizer;
 use crate::host::tmpfs::Tmpfs;
 use crate::host::{self, Link};
 use crate::watch::Topic;
+use crate::workload;
 
 impl MachineReconciler {
     pub(super) async fn delete(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
@@ -28,7 +30,8 @@ impl MachineReconciler {
                 let note = format!("whatever this machine had on its host stays there: {message}");
                 pass.context.announce_transition(&*pass.machine, false, "Abandoned", &note);
             }
-            outcome => outcome?,
+            Err(halt) => return Err(halt),
+            Ok(()) => workload::remove_node(pass.context, &pass.machine),
         }
         let machines = &pass.context.caches.machines;
         // Cleaning up took a while, and Cluster API writes to a machine that it is deleting.
@@ -52,17 +55,30 @@ impl MachineReconciler {
             self.stop(pass, link, &footprint, domain).await?;
         }
 
-        // Listed only now, and afresh: until it stops, the guest's console log may rotate into new files.
         let shared: Vec<_> = pools.shared(&footprint).collect();
         let list = async {
+            let volumes = observe::volumes(link, &footprint, shared.clone()).await?;
+            if volumes.iter().any(|volume| volume.name == footprint.root_volume()) {
+                return Ok(volumes);
+            }
+            // After a refresh that failed, libvirt lists no volume at all.
             let home = shared.iter().filter(|state| {
                 state.active && footprint.home == Home::Pool(state.pool.name.clone())
             });
             try_join_all(home.map(|state| link.libvirt.refresh_pool(&state.pool))).await?;
             observe::volumes(link, &footprint, shared.clone()).await
         };
-        let (volumes, tmpfs) = tokio::try_join!(list, tmpfs(link, &footprint))?;
-        plan::remove(&footprint, &domain, &pools, volumes, tmpfs).apply(link).await?;
+        let remove = async {
+            let (volumes, tmpfs) = tokio::try_join!(list, tmpfs(link, &footprint))?;
+            Ok::<_, Halt>(
+                plan::remove(&footprint, &domain, &pools, volumes, tmpfs).apply(link).await?,
+            )
+        };
+        // It depends on no listing, and so runs beside that.
+        let log = Plan::default().then([Step::RemoveConsoleLog(ConsoleLog::of(&footprint))]);
+        let (removed, log_removed) = tokio::join!(remove, log.apply(link));
+        removed?;
+        log_removed?;
         pass.leave_networks(&host).await?;
         match shared.iter().find(|state| !state.active) {
             Some(state) => Err(preflight::inactive_pool(&state.pool.name)),

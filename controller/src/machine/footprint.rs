@@ -22,7 +22,7 @@ pub struct Footprint {
     pub uuid: Uuid,
     /// Starts every volume's name, and names the tmpfs.
     pub stem: String,
-    /// Holds the root disk, the bootstrap data and the console log.
+    /// Holds the root disk and the bootstrap data.
     pub home: Home,
     pub disks: Vec<Disk>,
 }
@@ -90,12 +90,8 @@ impl Footprint {
         format!("{}-config.ign", self.stem)
     }
 
-    pub fn console_volume(&self) -> String {
-        format!("{}-console.log", self.stem)
-    }
-
-    pub fn home_volumes(&self) -> [String; 4] {
-        [self.root_volume(), self.seed_volume(), self.ignition_volume(), self.console_volume()]
+    pub fn home_volumes(&self) -> [String; 3] {
+        [self.root_volume(), self.seed_volume(), self.ignition_volume()]
     }
 
     /// The pools, shared with others, in which the machine may have volumes.
@@ -109,11 +105,7 @@ impl Footprint {
 
     /// Whether a volume of this name goes when the machine does.
     pub fn is_disposable(&self, volume: &str) -> bool {
-        let rotated_log = volume.rsplit_once('.').is_some_and(|(log, index)| {
-            log == self.console_volume() && index.parse::<u32>().is_ok()
-        });
-        rotated_log
-            || self.home_volumes().iter().any(|name| name == volume)
+        self.home_volumes().iter().any(|name| name == volume)
             || self.disks.iter().any(|disk| disk.volume == volume && !disk.retained)
     }
 }
@@ -173,11 +165,7 @@ pub(super) mod tests {
     fn only_our_own_files_are_disposable() {
         let footprint = footprint(&json!({}));
         let disposable = |suffix| footprint.is_disposable(&format!("{}-{suffix}", footprint.stem));
-        assert!(["root.qcow2", "console.log.2", "disk-scratch.qcow2"].into_iter().all(disposable));
-        assert!(
-            !["root.qcow2.backup", "console.log.txt", "disk-data.qcow2"]
-                .into_iter()
-                .any(disposable)
-        );
+        assert!(["root.qcow2", "seed.img", "disk-scratch.qcow2"].into_iter().all(disposable));
+        assert!(!["root.qcow2.backup", "disk-data.qcow2"].into_iter().any(disposable));
     }
 }

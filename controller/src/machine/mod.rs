@@ -5,12 +5,16 @@
 mod blueprint;
 mod boot_data;
 mod bootstrap;
+mod console;
+mod credentials;
 mod delete;
+mod dhcp;
 mod direct_boot;
 mod footprint;
 mod halt;
 mod images;
 mod managed_network;
+mod node;
 mod observe;
 mod placement;
 mod plan;
@@ -28,9 +32,10 @@ use caplv_crds::lookup::cluster_name_of;
 use caplv_crds::{LibvirtMachine, LibvirtMachineStatus};
 use tokio::time::Instant;
 
-use footprint::Footprint;
-pub use footprint::digest;
+pub use console::ConsoleLog;
+pub use footprint::{Footprint, digest};
 use halt::{Halt, Reason, Severity};
+pub use status::ARTIFACTS_CREATED;
 
 use crate::api::is_deleting;
 use crate::capi;
@@ -44,6 +49,8 @@ pub struct MachineReconciler {
     backoff: Backoff,
     building: provision::Memory,
     restarts: supervise::Restarts,
+    dhcp_backoff: Backoff,
+    credentials_backoff: Backoff,
     /// When the guest was asked to shut down.
     asked_to_stop: Option<Instant>,
 }
@@ -109,6 +116,7 @@ impl Reconciler for MachineReconciler {
                 }
             }
         }
+        pass.report_node();
         pass.write_status(paused).await?;
         Ok(pass.next)
     }

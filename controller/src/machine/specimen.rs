@@ -37,6 +37,7 @@ pub fn domain_xml(mut object: LibvirtMachine, host: &LibvirtHost) -> Option<Stri
             architecture: Architecture::X86_64,
             domain_type: DomainType::Kvm,
             bridges: Vec::new(),
+            log_directory: "/var/log/libvirt/qemu".into(),
             checked: Instant::now(),
         },
         direct_boot: None,

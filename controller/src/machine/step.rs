@@ -9,6 +9,7 @@ use caplv_libvirt::{Code, Network, Pool, ResultExt, Volume};
 use futures::future::join_all;
 use uuid::Uuid;
 
+use super::console::ConsoleLog;
 use crate::host::{self, Link, tmpfs};
 
 #[derive(Clone, PartialEq)]
@@ -35,6 +36,9 @@ pub enum Step {
         content: Bytes,
     },
     DeleteVolume(Volume),
+    /// Writes over a volume that is at least as long, and so needs no more space.
+    OverwriteVolume(Volume, Bytes),
+    RemoveConsoleLog(ConsoleLog),
     DefineNetwork(NatNetwork),
     StartNetwork(Network),
     RemoveNetwork(Network),
@@ -122,10 +126,10 @@ impl Step {
                     ..VolumeDefinition::sparse(name, Format::Raw, size)
                 };
                 libvirt.create_volume(pool, &volume).await?;
-                let mut upload = libvirt.upload(&pool.volume(name)).await?;
-                upload.write(content).await?;
-                upload.finish().await?;
+                upload(link, &pool.volume(name), content).await?;
             }
+            Self::OverwriteVolume(volume, content) => upload(link, volume, content).await?,
+            Self::RemoveConsoleLog(log) => log.remove(link).await?,
             Self::DeleteVolume(volume) => {
                 _ = libvirt.delete_volume(volume).await.unless(&[Code::NO_VOLUME])?
             }
@@ -162,6 +166,12 @@ impl Step {
     }
 }
 
+async fn upload(link: &Link, volume: &Volume, content: &[u8]) -> caplv_libvirt::Result<()> {
+    let mut upload = link.libvirt.upload(volume).await?;
+    upload.write(content).await?;
+    upload.finish().await
+}
+
 impl fmt::Display for Step {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -185,6 +195,10 @@ impl fmt::Display for Step {
             Self::DefineNetwork(nat) => write!(out, "define network {}", nat.network.name),
             Self::StartNetwork(network) => write!(out, "start network {}", network.name),
             Self::RemoveNetwork(network) => write!(out, "remove network {}", network.name),
+            Self::OverwriteVolume(volume, _) => {
+                write!(out, "overwrite volume {}/{}", volume.pool, volume.name)
+            }
+            Self::RemoveConsoleLog(_) => write!(out, "remove the console log"),
             Self::Define(_) => write!(out, "define the domain"),
             Self::Start(_) | Self::StartFirstBoot(_) => write!(out, "start the domain"),
             Self::AskToShutDown(_) => write!(out, "ask the guest to shut down"),

@@ -56,7 +56,11 @@ impl MachineReconciler {
         if domain.state == DomainState::Starting {
             return Err(pass.await_start());
         }
+        pass.report_dhcp_addresses(&host.link, footprint.uuid, &domain, &mut self.dhcp_backoff)
+            .await;
         keep_tmpfs_pool(pass, host, footprint, &domain).await?;
+        pass.remove_credentials(&host.link, footprint, &mut domain, &mut self.credentials_backoff)
+            .await;
         if stopped_with_its_host(host, &domain).await? {
             return Err(Reason::DomainStopped.because("the host is shutting down"));
         }

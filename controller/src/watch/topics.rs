@@ -53,7 +53,11 @@ pub enum Topic {
     Staging(Key),
     /// A LibvirtCluster's spec or metadata.
     LibvirtCluster(Key),
-    /// A workload cluster's Node.
+    /// A workload cluster was first listed, or stopped or began to answer.
+    Workload(Key),
+    /// What a LibvirtMachine's node worker has learnt.
+    NodeReport(Key),
+    /// A workload cluster's Node, or the certificate requests in its name.
     Node {
         cluster: Key,
         name: String,

@@ -21,6 +21,8 @@ pub type Next = Option<Instant>;
 pub trait Reconciler: Default + Send + 'static {
     type Object: Resource + Send + Sync + 'static;
     const NAME: &str;
+    /// Whether a pass counts against `--max-concurrent-reconciles`.
+    const TAKES_TURNS: bool = true;
 
     fn cache(context: &Context) -> &Cache<Self::Object>;
 
@@ -68,7 +70,7 @@ impl<R: Reconciler> Workers<R> {
         let interests = Interests::new(self.context.topics.clone(), signal.clone());
         let (mut uid, mut reconciler, mut backoff) = (None, R::default(), Backoff::default());
         loop {
-            let turn = self.turns.acquire().await;
+            let turn = self.turns.acquire_many(R::TAKES_TURNS.into()).await;
             let Some(object) = self.current(&key) else { return };
             if uid != object.meta().uid {
                 (uid, reconciler) = (object.meta().uid.clone(), R::default());

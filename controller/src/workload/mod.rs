@@ -1,8 +1,18 @@
-//! Workload clusters, reached through their kubeconfig Secrets, and the Nodes in them.
+//! Workload clusters, and the Nodes and certificate requests in them.
+//!
+//! Each machine has a second worker for this ([`NodeReconciler`]). It writes to the workload
+//! cluster only, and hands what it learns to the machine's own worker as a [`Report`].
 
+mod approval;
 mod connection;
 mod kubeconfig;
+mod labels;
 mod node;
+mod pkcs10;
+mod reconciler;
+mod report;
+mod requests;
 
 pub use connection::Workloads;
-pub use node::NodeReconciler;
+pub use reconciler::{NodeReconciler, remove_node};
+pub use report::{Report, Reports, Verdict};

@@ -1,42 +1,38 @@
-//! Gives a machine's Node its providerID, by which Cluster API links the two.
+//! The part of a Node that we read, and the changes that we make to one.
 
 use std::sync::Arc;
 
-use caplv_crds::LibvirtMachine;
-use caplv_crds::lookup::cluster_name_of;
-use kube::api::{ObjectMeta, Patch};
-use kube::{Api, Resource};
+use kube::api::{DeleteParams, ObjectMeta, Patch, Preconditions};
+use kube::{Api, Resource, ResourceExt};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
-use super::connection::{Workload, Workloads};
-use crate::api::{in_time, is_deleting, patch_params};
-use crate::capi;
-use crate::context::Context;
-use crate::watch::{Cache, Interests, Key, Next, Reconciler, Topic};
+use super::connection::View;
+use crate::api::patch_params;
+use crate::watch::Key;
 
-/// The part of a Node that we read.
 #[derive(Clone, Debug, Default, Deserialize, Resource)]
 #[resource(inherit = k8s_openapi::api::core::v1::Node)]
 #[serde(default)]
 pub struct Node {
     pub metadata: ObjectMeta,
-    pub spec: NodeSpec,
-    pub status: NodeStatus,
+    spec: NodeSpec,
+    status: NodeStatus,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub struct NodeSpec {
+struct NodeSpec {
     #[serde(rename = "providerID")]
     provider_id: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct NodeStatus {
+struct NodeStatus {
     node_info: NodeInfo,
+    conditions: Vec<NodeCondition>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -46,57 +42,64 @@ struct NodeInfo {
     system_uuid: String,
 }
 
-#[derive(Default)]
-pub struct NodeReconciler {
-    workload: Option<Arc<Workload>>,
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct NodeCondition {
+    r#type: String,
+    status: String,
 }
 
-impl Reconciler for NodeReconciler {
-    type Object = LibvirtMachine;
-    const NAME: &str = "node";
-
-    fn cache(context: &Context) -> &Cache<LibvirtMachine> {
-        &context.caches.machines
+impl Node {
+    /// All that our decisions rest on. A heartbeat changes none of it.
+    pub fn essentials(&self) -> impl PartialEq + '_ {
+        let ObjectMeta { uid, labels, annotations, .. } = &self.metadata;
+        (uid, labels, annotations, &self.spec, &self.status)
     }
 
-    async fn reconcile(
-        &mut self,
-        machine: Arc<LibvirtMachine>,
-        context: &Arc<Context>,
-        interests: &Interests,
-    ) -> kube::Result<Next> {
-        let identity = (cluster_name_of(&*machine), machine.domain_name(), machine.spec.uuid());
-        let (Some(cluster), Some(name), Some(uuid)) = identity else { return Ok(None) };
-        let cluster = Key::new(&Key::of(&*machine).namespace, cluster);
-        interests.add(Topic::Cluster(cluster.clone()));
-        let paused = capi::is_paused(&*machine, context.caches.clusters.get(&cluster).as_deref());
-        if paused
-            || is_deleting(&*machine)
-            || !machine.spec.is_provisioned()
-            || !context.serves(&*machine)
-        {
-            return Ok(None);
-        }
-        interests.add(Topic::Node { cluster: cluster.clone(), name: name.clone() });
-        self.workload = Workloads::get(context, &cluster, interests);
-        let Some(view) = self.workload.as_ref().map(|workload| &workload.view) else {
-            return Ok(None);
-        };
-        let Some((node, client)) = view.nodes.get(&Key::new("", &name)).zip(view.client.get())
-        else {
-            return Ok(None);
-        };
+    pub fn provider_id(&self) -> &str {
+        &self.spec.provider_id
+    }
 
-        // A name alone could be an earlier machine's Node, and a providerID can never be taken back.
-        if node.spec.provider_id.is_empty()
-            && node.status.node_info.system_uuid.parse::<Uuid>() == Ok(uuid)
-        {
-            let patch = json!({"metadata": {"uid": node.metadata.uid}, "spec": {"providerID": machine.spec.provider_id}});
-            let nodes = Api::<Node>::all(client.clone());
-            view.nodes
-                .written(in_time(nodes.patch(&name, &patch_params(), &Patch::Merge(patch))).await?);
-            tracing::info!(node = name, "set the Node's providerID");
-        }
-        Ok(None)
+    /// The UUID of the VM that its kubelet runs in.
+    pub fn system_uuid(&self) -> Option<Uuid> {
+        self.status.node_info.system_uuid.parse().ok()
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.status.conditions.iter().any(|each| each.r#type == "Ready" && each.status == "True")
+    }
+}
+
+impl View {
+    pub(super) fn node(&self, name: &str) -> Option<Arc<Node>> {
+        self.nodes.get(&Key::new("", name))
+    }
+
+    /// Merges `metadata` and `spec` into this very Node, and never into a successor of its name.
+    pub(super) async fn patch_node(
+        &self,
+        node: &Node,
+        mut metadata: Map<String, Value>,
+        spec: Value,
+    ) -> kube::Result<Arc<Node>> {
+        metadata.insert("uid".into(), json!(node.uid()));
+        let patch = json!({"metadata": metadata, "spec": spec});
+        let request = async |nodes: Api<Node>| {
+            nodes.patch(&node.name_any(), &patch_params(), &Patch::Merge(patch)).await
+        };
+        Ok(self.nodes.written(self.ask(request).await?))
+    }
+
+    /// Deletes this very Node. With a `resource_version`, only if it has not changed since.
+    pub(super) async fn delete_node(
+        &self,
+        node: &Node,
+        resource_version: Option<String>,
+    ) -> kube::Result<()> {
+        let same = Preconditions { uid: node.uid(), resource_version };
+        let parameters = DeleteParams::default().preconditions(same);
+        let request =
+            async |nodes: Api<Node>| nodes.delete_opt(&node.name_any(), &parameters).await;
+        self.ask(request).await.map(drop)
     }
 }

@@ -1,16 +1,19 @@
 //! LibvirtMachine: one VM.
 
 mod across;
+mod dhcp;
 mod disks;
 mod domain;
 mod identity;
 mod lifecycle;
 mod network;
+mod node;
 mod routing;
 mod selector;
 mod status;
 mod vrf;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use kube::CustomResource;
@@ -18,7 +21,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    disks::*, domain::*, identity::*, lifecycle::*, network::*, selector::*, status::*,
+    dhcp::*, disks::*, domain::*, identity::*, lifecycle::*, network::*, node::*, selector::*,
+    status::*,
 };
 pub use self::{routing::*, vrf::*};
 use crate::defaults::Defaults;
@@ -107,6 +111,12 @@ pub struct LibvirtMachineSpec {
     /// if the data is an Ignition config, else cloud-init.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bootstrap_format: Option<BootstrapFormat>,
+    /// Labels to keep on the machine's Node. May change.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub node_labels: BTreeMap<String, String>,
+    /// Annotations to keep on the machine's Node. May change.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub node_annotations: BTreeMap<String, String>,
     /// On deletion, how long the guest has to shut down before it is forced off. Default 30; 0
     /// forces it at once. May change.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -164,6 +174,7 @@ impl ValidMachine {
         let mut nics = Vec::new();
         spec.each_nic(at, &mut |index, nic, at| nics.extend(nic.parse(index, at)));
         let vrfs = vrf::parse(spec, at);
+        node::check(spec, at);
         let shutdown_grace = lifecycle::parse_grace(spec, at.field("shutdownGraceSeconds"));
         let provider_id = identity::parse_provider_id(spec, at.field("providerID"));
         Some(Self {
@@ -194,7 +205,7 @@ impl LibvirtMachineSpec {
 }
 
 const FIXED: Fixed = Fixed {
-    free: &["shutdownGraceSeconds", "restartPolicy"],
+    free: &["nodeLabels", "nodeAnnotations", "shutdownGraceSeconds", "restartPolicy"],
     advice: "a machine is fixed once it is created; replace it with a new one",
 };
 

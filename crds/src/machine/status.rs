@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::LibvirtMachine;
+use super::{DhcpAddress, LibvirtMachine};
 use crate::cluster::Initialization;
 use crate::shape::tolerant_serde;
 
@@ -22,6 +22,9 @@ pub struct LibvirtMachineStatus {
     /// The VM's names and addresses.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub addresses: Vec<MachineAddress>,
+    /// Those of the addresses that came from DHCP, and how they are known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dhcp_addresses: Vec<DhcpAddress>,
     /// The failure domain of the VM's host.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure_domain: Option<String>,
@@ -46,6 +49,12 @@ pub struct LibvirtMachineStatus {
     pub conditions: Vec<Condition>,
 }
 tolerant_serde!(LibvirtMachineStatus, LibvirtMachine, "status");
+
+impl LibvirtMachine {
+    pub fn addresses(&self) -> Option<(&[MachineAddress], &[DhcpAddress])> {
+        self.status.as_ref().map(|status| (&*status.addresses, &*status.dhcp_addresses))
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct MachineAddress {

@@ -8,15 +8,14 @@ const ABANDON: &str = "infrastructure.cluster.x-k8s.io/libvirt-abandon";
 async fn a_vm_is_deleted_from_any_state_with_its_rotated_logs() -> Result<()> {
     let (namespace, host) = lab().await?;
     let before = host.snapshot().await?;
-    let logs =
-        format!("for log in {POOL}/*-console.log; do touch $log.0 $log.1; done; virsh domstate");
+    let logs = "for log in /var/log/libvirt/qemu/*-console.log; do touch $log.0 $log.1; done; virsh domstate";
     for command in [
         "virsh destroy",
         "virsh suspend",
         "virsh managedsave",
         "virsh snapshot-create-as",
         "virsh undefine",
-        &logs,
+        logs,
     ] {
         let machine = running(&namespace, "worker", json!({})).await?;
         host.sh(&format!("{command} {}", machine.domain_name())).await?;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lists a host's domains, pools, networks, volumes, firmware state and mounts, one a line.
+# Lists a host's domains, pools, networks, volumes, consoles, firmware state and mounts, one a line.
 # It reads the daemons' files, so that it starts no session daemon and misses no unlisted volume.
 set -euo pipefail
 
@@ -19,5 +19,6 @@ list pool '*.xml' {/etc/libvirt,"$config"}/storage
 list active-pool '*.xml' /run/libvirt/storage "$runtime/storage/run" | sed '/\/default.xml$/{/user/d}'
 list network '*.xml' /etc/libvirt/qemu/networks /run/libvirt/network
 list volume '*' /var/lib/libvirt/images /home/caplv/images /run/caplv
+list console '*-console.log*' /var/log/libvirt/qemu /home/caplv/.cache/libvirt/qemu/log
 list firmware '*' {/var/lib/libvirt,"$config"}/qemu/nvram /var/lib/libvirt/swtpm "$config/qemu/swtpm"
 findmnt --list --noheadings --output TARGET | sed -nE '\#^/(dev|proc|sys|run|var/lib/libvirt/images)?$|^/dev/(pts|shm)$#!s/^/mount /p'

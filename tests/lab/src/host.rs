@@ -253,7 +253,8 @@ impl Host {
 
     /// What the host's guests have written to their serial consoles.
     pub async fn consoles(&self) -> Result<String> {
-        self.sh("find /var/lib/libvirt /home/caplv /run -name '*-console.log' -exec cat {} +").await
+        self.sh("find /var/{lib,log}/libvirt /home/caplv -name '*-console.log' -exec cat {} +")
+            .await
     }
 
     /// Waits until a guest has written `text` to its console.

@@ -15,6 +15,7 @@ pub mod ignition;
 pub mod install;
 pub mod ipam;
 pub mod kubectl;
+pub mod kubelet;
 pub mod machine;
 pub mod move_target;
 pub mod namespace;

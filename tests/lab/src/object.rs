@@ -72,12 +72,23 @@ impl Object {
         Ok(Self { api, kind: kind.to_owned(), name: name.to_owned(), deadline: DEADLINE })
     }
 
-    /// Creates or updates an object by server-side apply, which refuses unknown fields.
-    pub async fn apply(client: &Client, manifest: &Value) -> Result<Self> {
+    fn of(client: &Client, manifest: &Value) -> Result<Self> {
         let (api_version, kind) = (text(manifest, "/apiVersion")?, text(manifest, "/kind")?);
         let namespace = manifest["metadata"]["namespace"].as_str();
-        let object =
-            Self::new(client, api_version, kind, namespace, text(manifest, "/metadata/name")?)?;
+        Self::new(client, api_version, kind, namespace, text(manifest, "/metadata/name")?)
+    }
+
+    /// Creates an object, as programs that have no other right do.
+    pub async fn create(client: &Client, manifest: &Value) -> Result<Self> {
+        let object = Self::of(client, manifest)?;
+        let new = serde_json::from_value(manifest.clone())?;
+        object.json("creating", object.api.create(&Default::default(), &new).await)?;
+        Ok(object)
+    }
+
+    /// Creates or updates an object by server-side apply, which refuses unknown fields.
+    pub async fn apply(client: &Client, manifest: &Value) -> Result<Self> {
+        let object = Self::of(client, manifest)?;
         let applied = object
             .api
             .patch(&object.name, &PatchParams::apply("lab").force(), &Patch::Apply(manifest))

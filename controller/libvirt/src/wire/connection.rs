@@ -23,6 +23,8 @@ use crate::{Error, Result};
 const SLOW_CALLS: usize = 4;
 /// Bounds what an upload holds in memory.
 const QUEUED_PACKETS: usize = 8;
+/// Enough for a whole download.
+const QUEUED_REPLIES: usize = 256;
 const QUEUED_EVENTS: usize = 4096;
 
 const PING_AFTER: Duration = Duration::from_secs(5);
@@ -97,7 +99,7 @@ impl Connection {
             serial,
             status: Status::Ok,
         };
-        let (sender, packets) = mpsc::channel(2);
+        let (sender, packets) = mpsc::channel(QUEUED_REPLIES);
         self.shared.waiting.lock().insert(serial, Waiter { packets: sender, slot });
         room.send(header.with(arguments));
         Ok(Exchange { connection: self, header, deadline: procedure.deadline, packets })

@@ -43,6 +43,9 @@ pub const DOMAIN_XML: Procedure = quick(14);
 pub const DOMAIN_AUTOSTART: Procedure = quick(15);
 pub const DOMAIN_SET_AUTOSTART: Procedure = quick(29);
 pub const DOMAIN_SET_METADATA: Procedure = quick(264);
+pub const DOMAIN_ADDRESSES: Procedure = quick(353);
+pub const DOMAIN_BLOCK_INFO: Procedure = quick(194);
+pub const DOMAIN_BLOCK_PEEK: Procedure = slow(103);
 
 pub const POOLS: Procedure = quick(281);
 pub const POOL_BY_NAME: Procedure = quick(84);
@@ -61,6 +64,7 @@ pub const VOLUME_RESIZE: Procedure = slow(260);
 pub const VOLUME_DELETE: Procedure = slow(94);
 pub const VOLUME_XML: Procedure = quick(99);
 pub const VOLUME_UPLOAD: Procedure = quick(208);
+pub const VOLUME_DOWNLOAD: Procedure = quick(209);
 
 pub const NETWORKS: Procedure = quick(283);
 pub const NETWORK_XML: Procedure = quick(43);

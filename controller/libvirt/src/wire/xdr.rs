@@ -82,11 +82,18 @@ impl Encode for str {
     }
 }
 
-impl Decode for String {
+impl Decode for Bytes {
     fn decode(input: &mut Bytes) -> Result<Self> {
         let length = u32::decode(input)? as usize;
-        let text = take(input, length)?;
+        let bytes = take(input, length)?;
         take(input, padding(length))?;
+        Ok(bytes)
+    }
+}
+
+impl Decode for String {
+    fn decode(input: &mut Bytes) -> Result<Self> {
+        let text = Bytes::decode(input)?;
         // Other people's file names need not be UTF-8, and must not break a listing.
         Ok(Self::from_utf8_lossy(&text).into_owned())
     }

@@ -15,6 +15,9 @@ pub struct Mark {
     /// Why the domain is off. libvirt itself forgets that whenever its daemon restarts.
     #[serde(rename = "@stop")]
     pub stop: Option<Stop>,
+    /// Whether the bootstrap data has been taken off the host.
+    #[serde(rename = "@spent")]
+    pub spent: bool,
     /// The guest was booted directly, and has not yet been seen to run from its own disk.
     #[serde(rename = "@firstBoot")]
     pub first_boot: bool,
@@ -55,6 +58,7 @@ impl Mark {
         mark.attribute("namespace", &self.namespace)
             .attribute("name", &self.name)
             .optional_attribute("stop", stop)
+            .optional_attribute("spent", self.spent.then_some(true))
             .optional_attribute("firstBoot", self.first_boot.then_some(true))
     }
 }

@@ -1,0 +1,146 @@
+//! Finds the addresses that DHCP gave a running guest. libvirt has no event for them, so a NIC
+//! without one is asked about with back-off, and the others at each pass.
+
+use std::net::IpAddr;
+
+use caplv_crds::ValidMachine;
+use caplv_crds::machine::{
+    AddressSource, AddressType, DhcpAddress, MachineAddress, NetworkType, Nic,
+};
+use caplv_crds::names;
+use caplv_libvirt::{DomainState, InterfaceAddress};
+use uuid::Uuid;
+
+use super::Pass;
+use super::observe::Domain;
+use crate::host::{self, Link};
+use crate::watch::Backoff;
+
+/// A guest can take any number of leases, and Cluster API takes 256 addresses in all.
+const MOST_LEASES_OF_A_NIC: usize = 4;
+
+struct DhcpNic {
+    mac: String,
+    nic: Nic,
+}
+
+#[derive(Default)]
+struct Tables {
+    leases: Vec<InterfaceAddress>,
+    neighbours: Vec<InterfaceAddress>,
+}
+
+impl Pass<'_> {
+    /// Adds them to the addresses that the spec gives.
+    pub(super) async fn report_dhcp_addresses(
+        &mut self,
+        link: &Link,
+        uuid: Uuid,
+        domain: &Domain,
+        backoff: &mut Backoff,
+    ) {
+        let nics = ValidMachine::parse(&self.machine)
+            .map(|machine| dhcp_nics(machine, uuid))
+            .unwrap_or_default();
+        match domain.state {
+            _ if nics.is_empty() => return,
+            DomainState::Running => {
+                match tables(link, uuid, &nics).await {
+                    Ok(tables) => {
+                        let known = &self.status.dhcp_addresses;
+                        self.status.dhcp_addresses =
+                            nics.iter().flat_map(|nic| nic.addresses(&tables, known)).collect();
+                    }
+                    Err(error) => tracing::warn!(%error, "failed to read the guest's addresses"),
+                }
+                let found = &self.status.dhcp_addresses;
+                if nics.iter().any(|nic| found.iter().all(|each| each.mac_address != nic.mac)) {
+                    self.next = Some(backoff.fail());
+                }
+            }
+            // Its addresses may go to others now.
+            DomainState::Shutoff(_) => (self.status.dhcp_addresses, *backoff) = Default::default(),
+            _ => {}
+        }
+        let status = &mut self.status;
+        for DhcpAddress { address, .. } in &status.dhcp_addresses {
+            let address =
+                MachineAddress { type_: AddressType::InternalIP, address: address.clone() };
+            if !status.addresses.contains(&address) {
+                status.addresses.push(address);
+            }
+        }
+    }
+}
+
+fn dhcp_nics(machine: ValidMachine, uuid: Uuid) -> Vec<DhcpNic> {
+    let nics = machine.nics.into_iter().enumerate().filter(|(_, nic)| nic.dhcp4 || nic.dhcp6);
+    nics.map(|(index, nic)| DhcpNic {
+        mac: nic.mac.unwrap_or_else(|| names::mac_address(uuid, index)).to_string(),
+        nic,
+    })
+    .collect()
+}
+
+async fn tables(link: &Link, uuid: Uuid, nics: &[DhcpNic]) -> Result<Tables, host::Error> {
+    let mut tables = Tables::default();
+    // A host with only bridges may have no network driver to ask.
+    if nics.iter().any(|each| each.nic.type_ == NetworkType::Network) {
+        tables.leases = link.libvirt.leases(uuid).await?;
+    }
+    let has_lease = |each: &DhcpNic| tables.leases.iter().any(|lease| lease.mac == each.mac);
+    if nics.iter().any(|each| each.nic.dhcp4 && !has_lease(each)) {
+        // libvirt has a call for this, but on recent kernels older releases fail it.
+        let table = link.ssh.script("cat /proc/net/arp", &[]).await?;
+        tables.neighbours = table.lines().filter_map(neighbour).collect();
+    }
+    tables.leases.sort();
+    tables.neighbours.sort();
+    Ok(tables)
+}
+
+fn neighbour(line: &str) -> Option<InterfaceAddress> {
+    const UNRESOLVED: &str = "0x0";
+    match Vec::from_iter(line.split_whitespace())[..] {
+        [address, _type, flags, mac, ..] if flags != UNRESOLVED => {
+            Some(InterfaceAddress { mac: mac.into(), address: address.parse().ok()? })
+        }
+        _ => None,
+    }
+}
+
+impl DhcpNic {
+    fn addresses(&self, tables: &Tables, known: &[DhcpAddress]) -> Vec<DhcpAddress> {
+        let leases = self.listed(&tables.leases, AddressSource::Lease).take(MOST_LEASES_OF_A_NIC);
+        let leases: Vec<_> = leases.collect();
+        if !leases.is_empty() {
+            return leases;
+        }
+        // Neighbours are forgotten within minutes, and a Node may answer for virtual addresses
+        // too. So one is chosen, and stays until the guest is seen only with others.
+        let seen: Vec<_> = self.listed(&tables.neighbours, AddressSource::Neighbour).collect();
+        let chosen = known
+            .iter()
+            .filter(|each| each.mac_address == self.mac && each.source == AddressSource::Neighbour)
+            .find(|each| seen.is_empty() || seen.contains(each));
+        chosen.or(seen.first()).into_iter().cloned().collect()
+    }
+
+    fn listed<'a>(
+        &'a self,
+        table: &'a [InterfaceAddress],
+        source: AddressSource,
+    ) -> impl Iterator<Item = DhcpAddress> + 'a {
+        let is_from_dhcp = |address: IpAddr| {
+            let asked = if address.is_ipv4() { self.nic.dhcp4 } else { self.nic.dhcp6 };
+            asked && self.nic.addresses.iter().all(|fixed| fixed.addr() != address)
+        };
+        let entries =
+            table.iter().filter(move |entry| entry.mac == self.mac && is_from_dhcp(entry.address));
+        entries.map(move |entry| DhcpAddress {
+            address: entry.address.to_string(),
+            mac_address: self.mac.clone(),
+            source,
+        })
+    }
+}

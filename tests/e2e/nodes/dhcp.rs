@@ -1,0 +1,79 @@
+use caplv_lab::kubelet::Kubelet;
+use caplv_lab::machine::guest_address;
+use caplv_lab::object::text;
+use caplv_lab::prelude::*;
+
+use super::certificates::stays_pending;
+use super::{join, lab};
+
+const NETWORK: &str = "<network><name>private</name><ip address='10.77.0.1' prefix='24'>
+    <dhcp><range start='10.77.0.10' end='10.77.0.20'/></dhcp></ip></network>";
+
+#[tokio::test]
+async fn dhcp_addresses_come_from_leases_or_neighbours_and_only_leases_are_certified() -> Result<()>
+{
+    let (namespace, host) = lab().await?;
+    host.stage(Mode::System, Image::Tiny).await?;
+    std::fs::write(host.path("/root/private.xml")?, NETWORK)?;
+    host.virsh("net-create /root/private.xml").await?;
+    let listed =
+        |host: &Value| host["status"]["inventory"]["networks"].to_string().contains("private");
+    namespace.object("LibvirtHost", "lab")?.wait("the network", listed).await?;
+
+    let spec = json!({
+        "rootDisk": {"baseImage": Image::Tiny.volume()},
+        "network": {"type": "network", "name": "private", "addresses": null, "dhcp4": true},
+        "additionalNetworks": [{"type": "bridge", "name": "br0", "dhcp4": true}],
+    });
+    // The bridge has no DHCP server, so there the guest acts as if it had been given an address.
+    let claimed = guest_address()?.to_string();
+    let script = format!(
+        "#!/bin/sh\nip link set eth0 up; ip link set eth1 up; ip address add {claimed}/24 dev eth1
+         udhcpc -i eth0 -q -t 60 -T 1 -s /bin/true; ping -c 1 {}; echo network is up\n",
+        host.address()
+    );
+    let machine = namespace.ownerless_machine("worker", spec).await?;
+    machine.adopt_with(&script).await?;
+    host.console_shows("network is up").await?;
+    join(&namespace, &machine).await?;
+    let seen = machine
+        .wait("two addresses", |machine| machine["status"]["dhcpAddresses"][1].is_object())
+        .await?;
+
+    let leased = text(&seen, "/status/dhcpAddresses/0/address")?;
+    assert!(host.virsh("net-dhcp-leases private").await?.contains(&format!(" {leased}/24")));
+    let mut addresses = seen["status"]["addresses"].as_array().context("no addresses")?.clone();
+    addresses.retain(|address| address["type"] == "InternalIP");
+    assert_eq!(
+        addresses,
+        [leased, &claimed].map(|address| json!({"type": "InternalIP", "address": address}))
+    );
+
+    let kubelet = Kubelet::of(&machine).await?;
+    let client = kubelet.client().await?;
+    Object::create(&client, &kubelet.serving_request("leased", &[])?)
+        .await?
+        .condition("Approved", true)
+        .await?;
+    let request =
+        Object::create(&client, &kubelet.serving_request("claimed", &[&claimed])?).await?;
+    stays_pending(&namespace, &request, "not known to be the machine's").await?;
+
+    // A quiet guest drops out of the neighbour table, and keeps its address.
+    host.sh("ip neighbour flush all").await?;
+    let generation = machine.patch(json!({"spec": {"restartPolicy": "Never"}})).await?["metadata"]
+        ["generation"]
+        .take();
+    let later = machine
+        .wait("another pass", |machine| {
+            condition(machine, "Ready")["observedGeneration"] == generation
+        })
+        .await?;
+    assert_eq!(later["status"]["addresses"], seen["status"]["addresses"]);
+
+    host.virsh(&format!("destroy {}", machine.domain_name())).await?;
+    let stopped =
+        machine.wait("shutoff", |machine| machine["status"]["domainState"] == "shutoff").await?;
+    assert!(!stopped["status"]["addresses"].to_string().contains("InternalIP"), "{stopped}");
+    Ok(())
+}
