@@ -49,7 +49,7 @@ pub async fn console(client: &Client, key: &Key) -> Result<Vec<u8>, ConsoleError
         .map_err(|findings| unusable(findings.to_string()))?;
     let route = host::route(client, &key.namespace, &spec).await?.map_err(faulty)?;
     let keys = KeyDirectory::create()?;
-    let (link, _events) = Link::visit(&keys, &route, spec.uri.mode).await.map_err(faulty)?;
+    let (link, _events) = Link::open(&keys, &route, spec.uri.mode).await.map_err(faulty)?;
     ConsoleLog::of(&footprint).read(&link, u32::MAX).await?.ok_or_else(not_started)
 }
 

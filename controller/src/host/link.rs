@@ -54,7 +54,7 @@ fn proxy(mode: Mode) -> String {
 }
 
 impl Link {
-    pub(super) async fn open(
+    pub async fn open(
         keys: &KeyDirectory,
         route: &Route,
         mode: Mode,
