@@ -3,6 +3,8 @@
 use caplv_lab::cases::{cluster, host, machine};
 use caplv_lab::object::merged;
 use caplv_lab::prelude::*;
+use caplv_lab::process::free_port;
+use caplv_lab::webhook::register_hooks;
 
 use super::{store, within};
 
@@ -189,4 +191,20 @@ async fn deletion_frees_a_claim_and_no_other_namespace_is_named() -> Result<()> 
     let warning = try_copy(true).await?;
     assert!(warning.contains("which is being deleted; this machine waits"), "{warning}");
     Ok(())
+}
+
+#[tokio::test]
+async fn an_outage_blocks_changes_of_a_spec_but_not_deletion() -> Result<()> {
+    let namespace = Namespace::empty().await?;
+    let mut held = machine("m", &json!({}));
+    held["metadata"]["finalizers"] = json!(["test.caplv.test/hold"]);
+    let stored = store(&namespace, held).await?;
+    register_hooks(&namespace, free_port()).await?;
+    let change = json!({"restartPolicy": "Never"});
+    expect(&namespace, "libvirtmachine/m", change, Some("failed calling webhook")).await?;
+
+    stored.patch(json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}})).await?;
+    stored.delete().await?;
+    stored.patch(json!({"metadata": {"finalizers": null}})).await?;
+    stored.gone().await
 }

@@ -13,7 +13,9 @@ use tokio_rustls::rustls::{ClientConfig, RootCertStore, client::Resumption, cryp
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use crate::control_plane::{ADDRESS, PORT};
-use crate::install::{caplv, kubeconfig_of};
+use crate::install::{caplv, kubeconfig_of, shipped, webhooks_of};
+use crate::namespace::Namespace;
+use crate::object::{Object, merged};
 use crate::paths::state;
 use crate::process::{Daemon, free_port, log_of};
 use crate::relay::Relay;
@@ -100,6 +102,22 @@ impl Webhook {
         let kibibytes = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
         Ok(kibibytes.context("no VmHWM")?.parse::<f64>()? * 1024.0 / 1e6)
     }
+}
+
+/// Adds copies of the shipped configurations that send one namespace to a loopback port.
+pub async fn register_hooks(namespace: &Namespace, port: u16) -> Result<Vec<Object>> {
+    let mut registered = Vec::new();
+    for mut object in shipped().await?.into_iter().filter(|object| object.get("webhooks").is_some())
+    {
+        let patch = json!({
+            "clientConfig": {"service": null, "url": format!("https://127.0.0.1:{port}"), "caBundle": authority::bundle()?},
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace.name}},
+        });
+        webhooks_of(&mut object).for_each(|webhook| *webhook = merged(webhook.take(), &patch));
+        let object = merged(object, &json!({"metadata": {"name": namespace.name}}));
+        registered.push(Object::apply(&namespace.client, &object).await?);
+    }
+    Ok(registered)
 }
 
 /// The AdmissionReview for the creation of `object`.

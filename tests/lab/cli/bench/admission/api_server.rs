@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use caplv_crds::{LibvirtMachine, defaults};
 use caplv_lab::authority;
-use caplv_lab::install::{shipped, webhooks_of};
 use caplv_lab::namespace::Namespace;
-use caplv_lab::object::{CAPLV, Object, api, merged};
+use caplv_lab::object::{CAPLV, api};
 use caplv_lab::paths::state;
 use caplv_lab::wait::eventually;
-use caplv_lab::webhook::read_message;
+use caplv_lab::webhook::{read_message, register_hooks};
 use kube::api::PostParams;
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, BufReader};
@@ -34,8 +33,7 @@ pub async fn run(figures: &mut Figures) -> Result<()> {
     let mut defaulted = plain.clone();
     defaults::apply::<LibvirtMachine>(&mut defaulted["spec"], None);
     let reviewed = Arc::new(Notify::new());
-    let configurations =
-        register_blind_hooks(&blind, serve_blind_hooks(reviewed.clone()).await?).await?;
+    let configurations = register_hooks(&blind, serve_blind_hooks(reviewed.clone()).await?).await?;
     eventually("the blind hooks to be called", async || {
         create(&blind, &plain).await?;
         Ok(futures::FutureExt::now_or_never(reviewed.notified()))
@@ -64,22 +62,6 @@ async fn create(namespace: &Namespace, manifest: &Value) -> Result<Duration> {
     let start = Instant::now();
     machines.create(&PostParams { dry_run: true, ..PostParams::default() }, &manifest).await?;
     Ok(start.elapsed())
-}
-
-/// Copies of the shipped configurations, for one namespace.
-async fn register_blind_hooks(namespace: &Namespace, port: u16) -> Result<Vec<Object>> {
-    let mut registered = Vec::new();
-    for mut object in shipped().await?.into_iter().filter(|object| object.get("webhooks").is_some())
-    {
-        let patch = json!({
-            "clientConfig": {"service": null, "url": format!("https://127.0.0.1:{port}"), "caBundle": authority::bundle()?},
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace.name}},
-        });
-        webhooks_of(&mut object).for_each(|webhook| *webhook = merged(webhook.take(), &patch));
-        let object = merged(object, &json!({"metadata": {"name": "blind"}}));
-        registered.push(Object::apply(&namespace.client, &object).await?);
-    }
-    Ok(registered)
 }
 
 async fn serve_blind_hooks(reviewed: Arc<Notify>) -> Result<u16> {
