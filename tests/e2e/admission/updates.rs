@@ -39,6 +39,7 @@ async fn defaults_fill_only_what_is_unset() -> Result<()> {
     let namespace = Namespace::empty().await?;
     let given = host(&json!({"reservedResources": {"vcpus": 0}}));
     let defaults = json!({"virtualization": "kvm", "healthCheckIntervalSeconds": 300,
+        "overcommit": {"cpuPercent": 100, "memoryPercent": 100},
         "reservedResources": {"memoryMB": 4096}});
     let stored = store(&namespace, given.clone()).await?.get().await?;
     assert_eq!(stored["spec"], merged(given["spec"].clone(), &defaults));
