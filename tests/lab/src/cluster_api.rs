@@ -51,18 +51,21 @@ fn read_crds(files: impl IntoIterator<Item = PathBuf>) -> Result<Vec<Value>> {
 }
 
 /// Runs the core manager for one namespace, so that tests in others can play its part.
+///
+/// Whoever has `default` has the lab alone. There it runs for all, as MachineDeployments need.
 pub async fn start_manager(client: &Client, namespace: &str) -> Result<Daemon> {
-    Manager::Core.start(namespace, client, &admin_kubeconfig(), namespace).await
+    let limit = Some(namespace).filter(|namespace| *namespace != "default");
+    Manager::Core.start(namespace, client, &admin_kubeconfig(), limit).await
 }
 
 impl Manager {
-    /// Runs it and its webhooks for one namespace. Its log's name starts with `prefix`.
+    /// Runs it and its webhooks for one namespace or all. Its log's name starts with `prefix`.
     pub async fn start(
         self,
         prefix: &str,
         client: &Client,
         kubeconfig: &Path,
-        namespace: &str,
+        namespace: Option<&str>,
     ) -> Result<Daemon> {
         let (recipe, program) = match self {
             Self::Core => (cached("cluster-api"), "cluster-api"),
@@ -73,11 +76,12 @@ impl Manager {
         authority::issue(vec!["127.0.0.1".to_owned()], &certificates)?;
         let (port, health) = (free_port(), free_port());
         let flags = format!(
-            "--namespace={namespace} --webhook-port={port} --health-addr=127.0.0.1:{health} --diagnostics-address=0
+            "--webhook-port={port} --health-addr=127.0.0.1:{health} --diagnostics-address=0
              --skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields --feature-gates=ClusterTopology=true"
         );
         let mut command = Command::new(recipe.join("bin").join(program));
         command.args(flags.split_whitespace()).arg("--webhook-cert-dir").arg(certificates);
+        command.args(namespace.map(|namespace| format!("--namespace={namespace}")));
         let mut manager = Daemon::start(&name, command.env("KUBECONFIG", kubeconfig))?;
         manager.ready_on(health).await?;
 
@@ -86,8 +90,10 @@ impl Manager {
             configuration["metadata"]["name"] = json!(name);
             for webhook in webhooks_of(configuration) {
                 route_to(webhook, port)?;
-                webhook["namespaceSelector"] =
-                    json!({"matchLabels": {"kubernetes.io/metadata.name": namespace}});
+                if let Some(namespace) = namespace {
+                    webhook["namespaceSelector"] =
+                        json!({"matchLabels": {"kubernetes.io/metadata.name": namespace}});
+                }
             }
         }
         apply_all(client, configurations).await?;

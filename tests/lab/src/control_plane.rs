@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use kube::Client;
+use kube::config::Kubeconfig;
+use kube::{Client, Config};
 use tokio::process::Command;
 
 use crate::paths::{require_lab, source, state};
@@ -20,8 +21,13 @@ pub fn admin_kubeconfig() -> PathBuf {
 
 /// A client with the administrator's rights.
 pub async fn client() -> Result<Client> {
+    client_of(&admin_kubeconfig()).await
+}
+
+pub async fn client_of(kubeconfig: &Path) -> Result<Client> {
     require_lab()?;
-    Ok(Client::try_default().await?)
+    let kubeconfig = Kubeconfig::read_from(kubeconfig)?;
+    Ok(Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await?.try_into()?)
 }
 
 /// Starts etcd and the API server, and waits until they serve.

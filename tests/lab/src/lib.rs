@@ -17,7 +17,7 @@ pub mod ipam;
 pub mod kubectl;
 pub mod kubelet;
 pub mod machine;
-pub mod move_target;
+pub mod management;
 pub mod namespace;
 pub mod object;
 pub mod paths;

@@ -1,6 +1,7 @@
 //! A test's own Kubernetes namespace, with a Cluster, a controller and hosts that no other test shares.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use kube::Client;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::control_plane::{ADDRESS, PORT, admin_kubeconfig, client};
+use crate::control_plane::{ADDRESS, PORT, admin_kubeconfig, client_of};
 use crate::controller::Controller;
 use crate::host::{Host, Mode};
 use crate::install::BYPASS_LABEL;
@@ -29,6 +30,9 @@ pub struct Namespace {
     pub(crate) manager: Option<Daemon>,
     hosts: Mutex<Vec<Host>>,
     reports: bool,
+    kubeconfig: PathBuf,
+    /// Starts the names of its servers' logs.
+    log_prefix: String,
 }
 
 impl Namespace {
@@ -48,13 +52,23 @@ impl Namespace {
 
     /// Like [`Self::empty`], with a chosen name and chosen flags for the controller.
     pub async fn named(name: &str, controller_flags: &[&str]) -> Result<Self> {
-        let client = client().await?;
+        Self::on(&admin_kubeconfig(), name, name, controller_flags).await
+    }
+
+    /// The same on the API server that `kubeconfig` leads to.
+    pub(crate) async fn on(
+        kubeconfig: &Path,
+        log_prefix: &str,
+        name: &str,
+        controller_flags: &[&str],
+    ) -> Result<Self> {
+        let client = client_of(kubeconfig).await?;
         Object::apply(
             &client,
             &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
         )
         .await?;
-        let controller = Controller::new(&format!("{name}-controller"), controller_flags);
+        let controller = Controller::new(&format!("{log_prefix}-controller"), controller_flags);
         Ok(Self {
             name: name.to_owned(),
             client,
@@ -62,6 +76,8 @@ impl Namespace {
             manager: None,
             hosts: Mutex::default(),
             reports: true,
+            kubeconfig: kubeconfig.to_owned(),
+            log_prefix: log_prefix.to_owned(),
         })
     }
 
@@ -156,8 +172,11 @@ impl Namespace {
     }
 
     pub async fn kubectl_with(&self, arguments: &str, input: &str) -> Result<Reply> {
-        let arguments: Vec<_> =
-            ["--namespace", &self.name].into_iter().chain(arguments.split_whitespace()).collect();
+        let kubeconfig = self.kubeconfig.to_string_lossy();
+        let arguments: Vec<_> = ["--kubeconfig", &kubeconfig, "--namespace", &self.name]
+            .into_iter()
+            .chain(arguments.split_whitespace())
+            .collect();
         kubectl(&arguments, input).await
     }
 
@@ -193,7 +212,7 @@ impl Namespace {
     /// Prints the report, and frees the addresses and names that the machines hold at admission.
     async fn finish(&self) -> Result<()> {
         // The test's runtime, which drives the usual client, is blocked meanwhile.
-        let client = client().await?;
+        let client = client_of(&self.kubeconfig).await?;
         let objects = |api_version, kind| api(&client, api_version, kind, Some(&self.name));
         if self.reports {
             let kinds =
@@ -207,7 +226,10 @@ impl Namespace {
             let servers =
                 ["controller"].into_iter().chain(self.manager.as_ref().map(|_| "cluster-api"));
             for server in servers {
-                eprintln!("---- {server}\n{}", tail(&log_of(&format!("{}-{server}", self.name))));
+                eprintln!(
+                    "---- {server}\n{}",
+                    tail(&log_of(&format!("{}-{server}", self.log_prefix)))
+                );
             }
             let hosts = self.hosts.lock().clone();
             for host in hosts {

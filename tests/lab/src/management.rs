@@ -1,0 +1,90 @@
+//! Management clusters of a test's own.
+//!
+//! `clusterctl move` needs two. MachineDeployments need one, because Cluster API 1.14.2 cannot
+//! reconcile them when it is limited to a namespace.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kube::Client;
+
+use crate::authority;
+use crate::cluster_api::{self, Manager};
+use crate::control_plane::{self, PORT, admin_kubeconfig};
+use crate::install::{self, account_kubeconfig, apply_all, route_to, webhooks_of};
+use crate::namespace::Namespace;
+use crate::paths::state;
+use crate::process::{Daemon, free_port};
+
+/// An empty API server, which shares only etcd's process and the keys with the lab's.
+pub struct ApiServer {
+    pub client: Client,
+    /// The administrator's.
+    pub kubeconfig: PathBuf,
+    pub port: u16,
+    _process: Daemon,
+}
+
+impl ApiServer {
+    pub async fn start(name: &str) -> Result<Self> {
+        let (port, kubeconfig) = (free_port(), state(&format!("tmp/{name}.conf")));
+        let first = fs::read_to_string(admin_kubeconfig())?;
+        fs::write(&kubeconfig, first.replace(&format!(":{PORT}"), &format!(":{port}")))?;
+        let client = control_plane::client_of(&kubeconfig).await?;
+        let _process =
+            control_plane::start_api_server(&format!("{name}-apiserver"), port, &client).await?;
+        Ok(Self { client, kubeconfig, port, _process })
+    }
+}
+
+/// An API server with caplv and Cluster API's core and kubeadm bootstrap managers.
+pub struct Management {
+    /// It is empty, and its controller runs.
+    pub namespace: Namespace,
+    _servers: [Daemon; 3],
+    pub api_server: ApiServer,
+}
+
+impl Management {
+    /// The names of its logs start with `name`.
+    pub async fn start(name: &str, namespace: &str) -> Result<Self> {
+        let api_server = ApiServer::start(name).await?;
+        let ApiServer { client, kubeconfig, port, .. } = &api_server;
+        let (webhook_port, health) = (free_port(), free_port());
+        let mut objects = install::shipped().await?;
+        objects.retain(|object| object["apiVersion"] != "cert-manager.io/v1");
+        for webhook in objects.iter_mut().flat_map(webhooks_of) {
+            route_to(webhook, webhook_port)?;
+        }
+        objects.extend(cluster_api::crds()?.into_iter().chain(cluster_api::bootstrap_crds()?));
+        apply_all(client, objects).await?;
+
+        let directory = state("tmp").join(name);
+        authority::issue(vec!["127.0.0.1".to_owned()], &directory)?;
+        let account = async |account: &str| {
+            let file = directory.join(account);
+            fs::write(&file, account_kubeconfig(client, account, *port).await?)?;
+            anyhow::Ok(file.display().to_string())
+        };
+        let mut command = install::caplv("webhook", health);
+        command.env("KUBECONFIG", account("caplv-webhook").await?);
+        command.arg(format!("--webhook-port={webhook_port}"));
+        command.arg("--webhook-cert-path").arg(&directory);
+        let mut webhook = Daemon::start(&format!("{name}-webhook"), &mut command)?;
+        let collector =
+            control_plane::start_garbage_collector(&format!("{name}-collector"), kubeconfig)?;
+
+        let mut namespace = Namespace::on(kubeconfig, name, namespace, &[]).await?;
+        let controller_account = account("caplv-controller").await?;
+        let environment = [("KUBECONFIG", controller_account.as_str())];
+        let (core, bootstrap, (), ()) = tokio::try_join!(
+            Manager::Core.start(name, client, kubeconfig, None),
+            Manager::KubeadmBootstrap.start(name, client, kubeconfig, None),
+            namespace.controller.start_with(&[], &environment),
+            webhook.ready_on(health),
+        )?;
+        namespace.manager = Some(core);
+        Ok(Self { namespace, _servers: [bootstrap, collector, webhook], api_server })
+    }
+}
