@@ -154,6 +154,9 @@ spec:
           status:
             description: What the controller last saw of the host.
             properties:
+              architecture:
+                description: "The host's processor, as Kubernetes names it: amd64 or arm64."
+                type: string
               capacity:
                 description: The host's CPUs and memory.
                 properties:
@@ -684,6 +687,25 @@ spec:
                     format: int64
                     type: integer
                 type: object
+              controlPlaneEndpointFromPool:
+                description: >-
+                  An IPAM pool whose address becomes controlPlaneEndpoint, with port 6443. Set
+                  once.
+                properties:
+                  apiGroup:
+                    description: The pool's API group, such as ipam.cluster.x-k8s.io.
+                    type: string
+                  kind:
+                    description: The pool's kind, such as InClusterIPPool.
+                    type: string
+                  name:
+                    description: The pool's name.
+                    type: string
+                required:
+                - apiGroup
+                - kind
+                - name
+                type: object
               managedNetwork:
                 description: >-
                   A private NAT network with DHCP, which exists on a host while machines there
@@ -889,6 +911,26 @@ spec:
                         type: string
                       maxItems: 64
                       type: array
+                    addressesFromPools:
+                      description: IPAM pools, each of which gives the NIC one more address.
+                      items:
+                        properties:
+                          apiGroup:
+                            description: The pool's API group, such as ipam.cluster.x-k8s.io.
+                            type: string
+                          kind:
+                            description: The pool's kind, such as InClusterIPPool.
+                            type: string
+                          name:
+                            description: The pool's name.
+                            type: string
+                        required:
+                        - apiGroup
+                        - kind
+                        - name
+                        type: object
+                      maxItems: 8
+                      type: array
                     dhcp4:
                       description: Asks for an IPv4 address by DHCP.
                       type: boolean
@@ -912,7 +954,7 @@ spec:
                           type: array
                       type: object
                     gateway:
-                      description: "The default gateway. Unset: no default route."
+                      description: "The default gateway. Unset: that of a pool or of DHCP, or else no default route."
                       type: string
                     gateway6:
                       description: The IPv6 default gateway, for a NIC with both families.
@@ -1108,6 +1150,26 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
+                  addressesFromPools:
+                    description: IPAM pools, each of which gives the NIC one more address.
+                    items:
+                      properties:
+                        apiGroup:
+                          description: The pool's API group, such as ipam.cluster.x-k8s.io.
+                          type: string
+                        kind:
+                          description: The pool's kind, such as InClusterIPPool.
+                          type: string
+                        name:
+                          description: The pool's name.
+                          type: string
+                      required:
+                      - apiGroup
+                      - kind
+                      - name
+                      type: object
+                    maxItems: 8
+                    type: array
                   dhcp4:
                     description: Asks for an IPv4 address by DHCP.
                     type: boolean
@@ -1131,7 +1193,7 @@ spec:
                         type: array
                     type: object
                   gateway:
-                    description: "The default gateway. Unset: no default route."
+                    description: "The default gateway. Unset: that of a pool or of DHCP, or else no default route."
                     type: string
                   gateway6:
                     description: The IPv6 default gateway, for a NIC with both families.
@@ -1899,6 +1961,25 @@ spec:
                             format: int64
                             type: integer
                         type: object
+                      controlPlaneEndpointFromPool:
+                        description: >-
+                          An IPAM pool whose address becomes controlPlaneEndpoint, with port 6443. Set
+                          once.
+                        properties:
+                          apiGroup:
+                            description: The pool's API group, such as ipam.cluster.x-k8s.io.
+                            type: string
+                          kind:
+                            description: The pool's kind, such as InClusterIPPool.
+                            type: string
+                          name:
+                            description: The pool's name.
+                            type: string
+                        required:
+                        - apiGroup
+                        - kind
+                        - name
+                        type: object
                       managedNetwork:
                         description: >-
                           A private NAT network with DHCP, which exists on a host while machines there
@@ -2030,6 +2111,26 @@ spec:
                                 type: string
                               maxItems: 64
                               type: array
+                            addressesFromPools:
+                              description: IPAM pools, each of which gives the NIC one more address.
+                              items:
+                                properties:
+                                  apiGroup:
+                                    description: The pool's API group, such as ipam.cluster.x-k8s.io.
+                                    type: string
+                                  kind:
+                                    description: The pool's kind, such as InClusterIPPool.
+                                    type: string
+                                  name:
+                                    description: The pool's name.
+                                    type: string
+                                required:
+                                - apiGroup
+                                - kind
+                                - name
+                                type: object
+                              maxItems: 8
+                              type: array
                             dhcp4:
                               description: Asks for an IPv4 address by DHCP.
                               type: boolean
@@ -2053,7 +2154,7 @@ spec:
                                   type: array
                               type: object
                             gateway:
-                              description: "The default gateway. Unset: no default route."
+                              description: "The default gateway. Unset: that of a pool or of DHCP, or else no default route."
                               type: string
                             gateway6:
                               description: The IPv6 default gateway, for a NIC with both families.
@@ -2249,6 +2350,26 @@ spec:
                               type: string
                             maxItems: 64
                             type: array
+                          addressesFromPools:
+                            description: IPAM pools, each of which gives the NIC one more address.
+                            items:
+                              properties:
+                                apiGroup:
+                                  description: The pool's API group, such as ipam.cluster.x-k8s.io.
+                                  type: string
+                                kind:
+                                  description: The pool's kind, such as InClusterIPPool.
+                                  type: string
+                                name:
+                                  description: The pool's name.
+                                  type: string
+                              required:
+                              - apiGroup
+                              - kind
+                              - name
+                              type: object
+                            maxItems: 8
+                            type: array
                           dhcp4:
                             description: Asks for an IPv4 address by DHCP.
                             type: boolean
@@ -2272,7 +2393,7 @@ spec:
                                 type: array
                             type: object
                           gateway:
-                            description: "The default gateway. Unset: no default route."
+                            description: "The default gateway. Unset: that of a pool or of DHCP, or else no default route."
                             type: string
                           gateway6:
                             description: The IPv6 default gateway, for a NIC with both families.

@@ -13,10 +13,10 @@ use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout};
 
 use crate::api::is_deleting;
-use crate::capi;
 use crate::condition::{Conditions, READY};
 use crate::context::Context;
 use crate::watch::{Cache, Interests, Key, Next, Reconciler, Topic};
+use crate::{capi, ipam};
 
 const CONTROL_PLANE_REACHABLE: &str = "ControlPlaneReachable";
 /// Cluster API's own limit.
@@ -37,7 +37,7 @@ impl Reconciler for ClusterReconciler {
 
     async fn reconcile(
         &mut self,
-        object: Arc<LibvirtCluster>,
+        mut object: Arc<LibvirtCluster>,
         context: &Arc<Context>,
         interests: &Interests,
     ) -> kube::Result<Next> {
@@ -52,9 +52,13 @@ impl Reconciler for ClusterReconciler {
         let paused = capi::is_paused(&*object, owner.as_deref());
         let mut status = object.status.clone().unwrap_or_default();
         conditions(&mut status, &object).set_paused(paused);
-        let endpoint =
-            if paused { None } else { report_readiness(&object, owner.is_some(), &mut status) };
+        let mut endpoint = None;
         if !paused {
+            let awaited = match &owner {
+                Some(owner) => ipam::claim_endpoint(context, interests, &mut object, owner).await?,
+                None => None,
+            };
+            endpoint = report_readiness(&object, owner.is_some(), awaited, &mut status);
             status.failure_domains =
                 failure_domains(context, &Key::of(&*object).namespace, interests);
         }
@@ -83,13 +87,17 @@ fn conditions<'a>(status: &'a mut LibvirtClusterStatus, object: &LibvirtCluster)
 fn report_readiness(
     object: &LibvirtCluster,
     owned: bool,
+    awaited_address: Option<String>,
     status: &mut LibvirtClusterStatus,
 ) -> Option<Endpoint> {
     let (endpoint, reason, message) = match ValidCluster::parse(object).map(|valid| valid.endpoint)
     {
         Err(findings) => (None, "InvalidSpec", findings.to_string()),
         Ok(_) if !owned => (None, "WaitingForCluster", "no Cluster owns this yet".into()),
-        Ok(None) => (None, "WaitingForEndpoint", "set spec.controlPlaneEndpoint".into()),
+        Ok(None) => match awaited_address {
+            Some(why) => (None, "WaitingForAddress", why),
+            None => (None, "WaitingForEndpoint", "set spec.controlPlaneEndpoint".into()),
+        },
         Ok(endpoint) => (endpoint, "Provisioned", String::new()),
     };
     status.ready = endpoint.is_some();

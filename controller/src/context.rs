@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use caplv_crds::keys::WATCH_FILTER_LABEL;
-use caplv_crds::{LibvirtCluster, LibvirtHost, LibvirtMachine};
+use caplv_crds::{
+    LibvirtCluster, LibvirtClusterTemplate, LibvirtHost, LibvirtMachine, LibvirtMachineTemplate,
+};
 use k8s_openapi::api::core::v1::Secret;
 use kube::core::PartialObjectMeta;
 use kube::{Client, Resource, ResourceExt};
@@ -13,13 +15,14 @@ use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
-use crate::capi;
 use crate::host::Connections;
 use crate::ledger::Ledger;
+use crate::move_label::SecretUsers;
 use crate::ssh::KeyDirectory;
 use crate::staging::Staging;
 use crate::watch::{Cache, Key, Topics};
 use crate::workload::{Reports, Workloads};
+use crate::{capi, ipam};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -49,6 +52,7 @@ pub struct Context {
     pub workloads: Workloads,
     pub node_reports: Reports,
     pub staging: Staging,
+    pub secret_users: SecretUsers,
     pub keys: KeyDirectory,
     /// Set once the caches are full and this process may act.
     pub leading: SetOnce<()>,
@@ -61,6 +65,10 @@ pub struct Caches {
     pub hosts: Cache<LibvirtHost>,
     pub libvirt_clusters: Cache<LibvirtCluster>,
     pub machines: Cache<LibvirtMachine>,
+    pub cluster_templates: Cache<LibvirtClusterTemplate>,
+    pub machine_templates: Cache<LibvirtMachineTemplate>,
+    pub claims: Cache<ipam::Claim>,
+    pub addresses: Cache<ipam::Address>,
     pub clusters: Cache<capi::Cluster>,
     pub owners: Cache<capi::Machine>,
     pub secrets: Cache<SecretMetadata>,
@@ -79,6 +87,7 @@ impl Context {
             connections: Connections::default(),
             workloads: Workloads::default(),
             node_reports: Reports::default(),
+            secret_users: SecretUsers::default(),
             leading: SetOnce::new(),
             stop: CancellationToken::new(),
         }
@@ -95,11 +104,26 @@ impl Context {
 
 impl Caches {
     pub async fn synced(&self) {
-        let Self { hosts, libvirt_clusters, machines, clusters, owners, secrets } = self;
+        let Self {
+            hosts,
+            libvirt_clusters,
+            machines,
+            cluster_templates,
+            machine_templates,
+            claims,
+            addresses,
+            clusters,
+            owners,
+            secrets,
+        } = self;
         tokio::join!(
             hosts.synced(),
             libvirt_clusters.synced(),
             machines.synced(),
+            cluster_templates.synced(),
+            machine_templates.synced(),
+            claims.synced(),
+            addresses.synced(),
             clusters.synced(),
             owners.synced(),
             secrets.synced()

@@ -11,6 +11,8 @@ use crate::cluster::ClusterReconciler;
 use crate::context::Context;
 use crate::host::{HostReconciler, KeyKeeper};
 use crate::machine::MachineReconciler;
+use crate::move_label::MoveLabeller;
+use crate::template::TemplateReconciler;
 use crate::watch::{Cache, Change, Key, Topic, Workers};
 use crate::workload::NodeReconciler;
 
@@ -22,8 +24,12 @@ pub async fn watch_everything(context: &Arc<Context>) {
     let clusters = Workers::<ClusterReconciler>::new(context);
     let machines = Workers::<MachineReconciler>::new(context);
     let nodes = Workers::<NodeReconciler>::new(context);
+    let templates = Workers::<TemplateReconciler>::new(context);
+    let labellers = Workers::<MoveLabeller>::new(context);
+    let [for_hosts, for_clusters, for_templates] = [(); 3].map(|()| labellers.clone());
     tokio::join!(
         follow(context, &caches.hosts, move |context, change| {
+            for_hosts.user_changed(context, &change);
             if change.touches(LibvirtHost::inventory) {
                 context.topics.announce(&Topic::Inventory(change.key.clone()));
             }
@@ -46,9 +52,26 @@ pub async fn watch_everything(context: &Arc<Context>) {
             }
         }),
         follow(context, &caches.libvirt_clusters, move |context, change| {
+            for_clusters.user_changed(context, &change);
             if change.beyond_status() {
                 context.topics.announce(&Topic::LibvirtCluster(change.key.clone()));
                 clusters.wake(change.key);
+            }
+        }),
+        follow(context, &caches.cluster_templates, move |context, change| {
+            for_templates.user_changed(context, &change);
+        }),
+        follow(context, &caches.machine_templates, move |_, change| {
+            if change.beyond_status() {
+                templates.wake(change.key);
+            }
+        }),
+        follow(context, &caches.claims, |context, change| {
+            context.topics.announce(&Topic::Claim(change.key.clone()));
+        }),
+        follow(context, &caches.addresses, |context, change| {
+            for address in change.versions() {
+                context.topics.announce(&Topic::Claim(address.claim()));
             }
         }),
         follow(context, &caches.clusters, |context, change| {
@@ -63,6 +86,7 @@ pub async fn watch_everything(context: &Arc<Context>) {
         }),
         follow(context, &caches.secrets, move |context, change| {
             context.topics.announce(&Topic::Secret(change.key.clone()));
+            labellers.secret_changed(context, &change);
             if change.versions().any(|secret| has_finalizer(secret, HOST_FINALIZER)) {
                 keepers.wake(change.key);
             }
@@ -70,10 +94,10 @@ pub async fn watch_everything(context: &Arc<Context>) {
     );
 }
 
-/// All of a host's status that placement reads.
+/// All of a host's status that placement and templates read.
 fn offer(host: &LibvirtHost) -> Option<impl PartialEq> {
     let status = host.status.as_ref()?;
-    Some((status.ready, host.room(0, 0), &status.inventory))
+    Some((status.ready, host.room(0, 0), &status.inventory, &status.architecture))
 }
 
 fn machine_changed(context: &Context, change: &Change<LibvirtMachine>) {

@@ -12,6 +12,7 @@ pub mod cluster;
 pub mod defaults;
 pub mod finding;
 pub mod host;
+pub mod ip_pool;
 pub mod keys;
 pub mod kind;
 pub mod known;

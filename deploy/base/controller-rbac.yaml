@@ -23,18 +23,28 @@ metadata:
   name: caplv-controller
 rules:
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [libvirthosts, libvirtmachines]
+    resources: [libvirthosts, libvirtclusters, libvirtmachines]
     verbs: [list, watch, patch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [libvirtclusters]
+    resources: [libvirtclustertemplates, libvirtmachinetemplates]
     verbs: [list, watch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [libvirthosts/status, libvirtclusters/status, libvirtmachines/status]
+    resources: [libvirthosts/status, libvirtclusters/status, libvirtmachines/status, libvirtmachinetemplates/status]
     verbs: [patch]
+  # The IPAM contract has a claim's owner reference block its owner's deletion, which takes this right.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [libvirtclusters/finalizers, libvirtmachines/finalizers]
+    verbs: [update]
+  - apiGroups: [ipam.cluster.x-k8s.io]
+    resources: [ipaddressclaims]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [ipam.cluster.x-k8s.io]
+    resources: [ipaddresses]
+    verbs: [list, watch]
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters, machines]
     verbs: [list, watch]
-  # patch is for the finalizer that keeps a host's key until its machines are gone.
+  # patch is for the move label, and for the finalizer that keeps a host's key until its machines are gone.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, patch]

@@ -1,10 +1,10 @@
 //! From a host's spec and Secrets to the way there.
 
 use caplv_crds::keys::HOST_FINALIZER;
-use caplv_crds::{Fingerprint, SshAddress, ValidHost};
+use caplv_crds::{Fingerprint, Kind, SshAddress, ValidHost};
 use kube::{Client, ResourceExt};
 
-use super::{Fault, Pass, Reason, key_keeper};
+use super::{Fault, Pass, Reason};
 use crate::api::{is_deleting, read_secret};
 use crate::ssh::{Credentials, Endpoint, Route};
 use crate::watch::{Key, Topic};
@@ -18,7 +18,7 @@ pub(super) type SecretVersions = Vec<Option<String>>;
 pub(super) async fn keep_secrets(pass: &Pass<'_>) -> kube::Result<SecretVersions> {
     let cache = &pass.context.caches.secrets;
     let mut versions = Vec::new();
-    for name in key_keeper::secret_names(&pass.host) {
+    for name in pass.host.secret_names() {
         let key = Key::new(&pass.key.namespace, name);
         pass.interests.add(Topic::Secret(key.clone()));
         let secret = match cache.get(&key) {

@@ -2,18 +2,12 @@
 
 use std::sync::Arc;
 
-use caplv_crds::LibvirtHost;
 use caplv_crds::keys::HOST_FINALIZER;
+use caplv_crds::{Kind, LibvirtHost};
 
 use crate::api::{has_finalizer, is_deleting};
 use crate::context::{Context, SecretMetadata};
 use crate::watch::{Cache, Interests, Key, Next, Reconciler, Topic};
-
-/// Read from the raw spec, so that a mistake elsewhere in it lets no key go.
-pub(super) fn secret_names(host: &LibvirtHost) -> impl Iterator<Item = &str> {
-    let jump = host.spec.jump_host.as_ref().and_then(|jump| jump.secret_ref.as_ref());
-    [&host.spec.secret_ref].into_iter().chain(jump).map(|secret| secret.name.as_str())
-}
 
 #[derive(Default)]
 pub struct KeyKeeper;
@@ -36,7 +30,7 @@ impl Reconciler for KeyKeeper {
             return Ok(None);
         }
         let key = Key::of(&*secret);
-        let uses_it = |host: &LibvirtHost| secret_names(host).any(|name| name == key.name);
+        let uses_it = |host: &LibvirtHost| host.secret_names().contains(&key.name.as_str());
         let mut users = context.caches.hosts.within(&key.namespace);
         users.retain(|(_, host)| uses_it(host));
         // One host that needs the key is reason enough, so only that one is followed.

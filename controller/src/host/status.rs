@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use caplv_crds::ValidHost;
 use caplv_crds::host::{Capacity, Virtualization};
-use caplv_libvirt::xml::DomainType;
+use caplv_libvirt::xml::{Architecture, DomainType};
 use tokio::time::Instant;
 
 use super::inventory::Holdings;
@@ -48,6 +48,12 @@ impl Pass<'_> {
         self.status.inventory.get_or_insert_default().bridges = probe.bridges;
         self.report_holdings(probe.holdings);
         self.status.last_checked = Some(condition::now());
+        if let Ok(facts) = &probe.facts {
+            self.status.architecture = Some(match facts.architecture {
+                Architecture::X86_64 => "amd64".into(),
+                Architecture::Aarch64 => "arm64".into(),
+            });
+        }
         self.status.virtualization =
             probe.facts.as_ref().ok().map(|facts| match facts.domain_type {
                 DomainType::Kvm => Virtualization::Kvm,

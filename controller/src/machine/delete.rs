@@ -31,7 +31,10 @@ impl MachineReconciler {
                 pass.context.announce_transition(&*pass.machine, false, "Abandoned", &note);
             }
             Err(halt) => return Err(halt),
-            Ok(()) => workload::remove_node(pass.context, &pass.machine),
+            Ok(()) => {
+                workload::remove_node(pass.context, &pass.machine);
+                pass.release_addresses().await?;
+            }
         }
         let machines = &pass.context.caches.machines;
         // Cleaning up took a while, and Cluster API writes to a machine that it is deleting.

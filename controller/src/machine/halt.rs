@@ -19,6 +19,7 @@ pub enum Reason {
     WaitingForBootstrapData,
     WaitingForHost,
     WaitingForCapacity,
+    WaitingForAddress,
     WaitingForPredecessor,
     WaitingForImage,
     Deleting,
@@ -39,6 +40,7 @@ pub enum Reason {
 
     InvalidSpec,
     InvalidBootstrapData,
+    InvalidPoolAddress,
     StoragePoolNotFound,
     StoragePoolInactive,
     StoragePoolUnsupported,
@@ -85,6 +87,7 @@ impl Reason {
             | WaitingForBootstrapData
             | WaitingForHost
             | WaitingForCapacity
+            | WaitingForAddress
             | WaitingForPredecessor
             | WaitingForImage
             | Deleting
@@ -97,6 +100,7 @@ impl Reason {
             | ImageDownloadFailed | ImageUploadFailed | StoragePoolFull => Severity::Passing,
             InvalidSpec
             | InvalidBootstrapData
+            | InvalidPoolAddress
             | StoragePoolNotFound
             | StoragePoolInactive
             | StoragePoolUnsupported

@@ -18,6 +18,7 @@ mod node;
 mod observe;
 mod placement;
 mod plan;
+mod pool_addresses;
 mod preflight;
 mod provision;
 mod review;
@@ -35,6 +36,7 @@ use tokio::time::Instant;
 pub use console::ConsoleLog;
 pub use footprint::{Footprint, digest};
 use halt::{Halt, Reason, Severity};
+pub use placement::tmpfs_charge_mb;
 pub use status::ARTIFACTS_CREATED;
 
 use crate::api::is_deleting;

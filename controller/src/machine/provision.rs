@@ -72,6 +72,7 @@ impl Memory {
             return Err(reason.because(message));
         }
 
+        let machine = pass.claim_addresses(machine, &host).await?;
         pass.ensure_networks(&host).await?;
         let (site, bootstrap, memory) = tokio::join!(
             self.survey(pass, &host, &facts, &footprint, &machine, &name),

@@ -82,7 +82,10 @@ impl Pass<'_> {
                 .map(|disk| disk.volume.clone())
                 .collect(),
         });
-        if let Ok(machine) = ValidMachine::parse(&self.machine) {
+        // A guest keeps its address even if someone deletes the claim.
+        if let Ok(mut machine) = ValidMachine::parse(&self.machine)
+            && (self.add_held_addresses(&mut machine) || self.status.addresses.is_empty())
+        {
             self.status.addresses = addresses(&machine, &domain.name);
         }
     }

@@ -57,6 +57,8 @@ pub enum Topic {
     Workload(Key),
     /// What a LibvirtMachine's node worker has learnt.
     NodeReport(Key),
+    /// An IPAddressClaim, or the IPAddress that answers it.
+    Claim(Key),
     /// A workload cluster's Node, or the certificate requests in its name.
     Node {
         cluster: Key,

@@ -5,7 +5,9 @@ use std::net::IpAddr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::LibvirtClusterSpec;
 use crate::finding::At;
+use crate::ip_pool::IpPoolRef;
 use crate::is_default;
 use crate::value::{ip, name};
 use crate::wording::suggest;
@@ -39,6 +41,15 @@ impl EndpointSpec {
         };
         Some(Endpoint { host: host?, port: port? })
     }
+}
+
+/// Both fields together are no error: that is how a cluster arrives in a move.
+pub(super) fn parse_pool(spec: &LibvirtClusterSpec, at: At<'_>) -> Option<IpPoolRef> {
+    let pool = spec.control_plane_endpoint_from_pool.as_ref()?.parse(at)?;
+    if spec.control_plane_endpoint.as_ref().is_some_and(|endpoint| !is_default(endpoint)) {
+        at.warn("claims nothing, since controlPlaneEndpoint is set; in a new cluster, remove one");
+    }
+    Some(pool)
 }
 
 fn parse_host(text: &str) -> Result<String, String> {

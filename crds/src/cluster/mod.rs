@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{base_image::*, boot_artifacts::*, location::*, source::*};
 pub use self::{endpoint::*, managed_network::*};
 use crate::finding::{At, Findings};
+use crate::ip_pool::IpPoolRef;
 use crate::lookup::{Lookup, cluster_name_of, name_of, namespace_of};
 use crate::shape::tolerant_serde;
 use crate::update::Fixed;
@@ -56,6 +57,9 @@ pub struct LibvirtClusterSpec {
     /// it cannot change afterwards.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control_plane_endpoint: Option<EndpointSpec>,
+    /// An IPAM pool whose address becomes controlPlaneEndpoint, with port 6443. Set once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control_plane_endpoint_from_pool: Option<IpPoolRef>,
     /// A private NAT network with DHCP, which exists on a host while machines there use it. It
     /// cannot change.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -115,6 +119,7 @@ pub struct ValidCluster {
     pub endpoint: Option<Endpoint>,
     pub base_image: Option<BaseImage>,
     pub boot_artifacts: Option<BootArtifacts>,
+    pub endpoint_pool: Option<IpPoolRef>,
     pub managed_network: Option<ManagedNetwork>,
 }
 
@@ -135,6 +140,7 @@ impl ValidCluster {
             base_image: image.and_then(|it| it.parse(namespace, at.field("baseImage"))),
             boot_artifacts: boot.and_then(|it| it.parse(namespace, at.field("bootArtifacts"))),
             endpoint: endpoint.and_then(|it| it.parse(at.field("controlPlaneEndpoint"))),
+            endpoint_pool: endpoint::parse_pool(spec, at.field("controlPlaneEndpointFromPool")),
             managed_network: managed_network.and_then(|it| it.parse(at.field("managedNetwork"))),
         }
     }
@@ -161,7 +167,11 @@ const FIXED: Fixed = Fixed {
 };
 
 impl Kind for LibvirtCluster {
-    const SET_ONCE: &[&str] = &["controlPlaneEndpoint"];
+    const SET_ONCE: &[&str] = &["controlPlaneEndpoint", "controlPlaneEndpointFromPool"];
+
+    fn secret_names(&self) -> Vec<&str> {
+        self.spec.secret_names().collect()
+    }
 
     fn add_to(self, known: &mut Known) {
         known.clusters.insert(self);

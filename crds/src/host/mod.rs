@@ -172,6 +172,11 @@ impl LibvirtHostSpec {
 }
 
 impl Kind for LibvirtHost {
+    fn secret_names(&self) -> Vec<&str> {
+        let jump = self.spec.jump_host.as_ref().and_then(|jump| jump.secret_ref.as_ref());
+        [&self.spec.secret_ref].into_iter().chain(jump).map(|secret| secret.name.as_str()).collect()
+    }
+
     fn defaults(spec: &mut Defaults<'_>) {
         spec.ensure("reservedResources", ReservedResourcesSpec::defaults);
         spec.ensure("overcommit", OvercommitSpec::defaults);

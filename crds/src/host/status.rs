@@ -22,6 +22,9 @@ pub struct LibvirtHostStatus {
     /// How VMs run here: kvm or emulated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub virtualization: Option<Virtualization>,
+    /// The host's processor, as Kubernetes names it: amd64 or arm64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub architecture: Option<String>,
     /// The host's CPUs and memory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub capacity: Option<Capacity>,

@@ -11,6 +11,7 @@ use super::routing::Reach;
 use super::{Family, Route, RouteSpec, RoutingRule, RoutingRuleSpec};
 use crate::defaults::Defaults;
 use crate::finding::At;
+use crate::ip_pool::IpPoolRef;
 use crate::value::{MacAddress, ip, name};
 use crate::wording::{Quoted, not_one_of};
 
@@ -51,7 +52,11 @@ pub struct NetworkSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub addresses: Vec<String>,
-    /// The default gateway. Unset: no default route.
+    /// IPAM pools, each of which gives the NIC one more address.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 8))]
+    pub addresses_from_pools: Vec<IpPoolRef>,
+    /// The default gateway. Unset: that of a pool or of DHCP, or else no default route.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gateway: Option<String>,
     /// The IPv6 default gateway, for a NIC with both families.
@@ -150,8 +155,9 @@ impl NetworkSpec {
     pub(super) fn reach(&self) -> Reach {
         let addresses: Vec<_> =
             self.addresses.iter().filter_map(|text| ip::interface(text).ok()).collect();
-        // A wrong address may be meant as either family, and has its own finding.
-        let unknown = addresses.len() != self.addresses.len();
+        // A pool may give either family. So may a wrong address, which has its own finding.
+        let unknown =
+            addresses.len() != self.addresses.len() || !self.addresses_from_pools.is_empty();
         let open = [(Family::V4, self.dhcp4), (Family::V6, self.dhcp6)].into_iter();
         let open = open.filter(|(_, dhcp)| *dhcp || unknown).map(|(family, _)| family);
         Reach { addresses, open: open.collect() }
@@ -165,11 +171,12 @@ impl NetworkSpec {
         let mac = at.field("macAddress").optional(&self.mac_address, str::parse);
         let addresses =
             at.field("addresses").each(&self.addresses, |text, at| at.check(ip::interface(text)));
+        at.field("addressesFromPools").each(&self.addresses_from_pools, IpPoolRef::parse);
         let mut reach = self.reach();
         if index == 0 && reach.addresses.is_empty() && reach.open.is_empty() {
             at.field("addresses").error(
                 "is empty, so the guest could reach nothing; add one such as \"192.0.2.10/24\", \
-                 or set dhcp4",
+                 or set dhcp4 or addressesFromPools",
             );
             reach.open = vec![Family::V4, Family::V6];
         }

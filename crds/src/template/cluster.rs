@@ -41,6 +41,10 @@ impl LibvirtClusterTemplate {
 impl Kind for LibvirtClusterTemplate {
     const IS_TEMPLATE: bool = true;
 
+    fn secret_names(&self) -> Vec<&str> {
+        self.spec.template.spec.secret_names().collect()
+    }
+
     fn check_alone(&self, at: At<'_>) {
         at.include(&self.spec.misfits);
         self.spec.template.metadata.check(at);

@@ -17,6 +17,7 @@ use kube::ResourceExt;
 use serde_json::json;
 use uuid::Uuid;
 
+pub use self::choice::tmpfs_charge_mb;
 use super::halt::{Halt, Reason};
 use super::{Host, Pass};
 use crate::api::{has_finalizer, is_deleting, with_finalizer};
