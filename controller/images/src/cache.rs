@@ -63,11 +63,15 @@ impl Cache {
         Ok(Draft { cache: self.clone(), file, used: 0, reserved: 0 })
     }
 
-    /// Removes dead drafts, and the blobs that were used longest ago until `wanted` more bytes fit.
-    fn make_room(&self, wanted: u64) -> io::Result<bool> {
+    /// Removes dead drafts, and the blobs that were used longest ago until `draft` can
+    /// grow to `wanted` bytes.
+    fn make_room(&self, draft: &Path, wanted: u64) -> io::Result<bool> {
         let _tidying = self.tidying.lock();
         let mut files = Vec::new();
-        for entry in fs::read_dir(&self.blobs)?.flatten() {
+        for entry in fs::read_dir(&self.blobs)?
+            .flatten()
+            .filter(|it| Some(&*it.file_name()) != draft.file_name())
+        {
             let Ok(metadata) = entry.metadata() else { continue };
             let is_blob = !entry.file_name().to_string_lossy().starts_with(DRAFT);
             files.push((is_blob, metadata.modified()?, metadata.blocks() * 512, entry.path()));
@@ -108,7 +112,7 @@ impl Draft {
         }
         if self.used > self.reserved {
             let stride = STRIDE.min(limit / 64).max(bytes).min(limit - before);
-            if !self.cache.make_room(stride)? {
+            if !self.cache.make_room(self.file.path(), before + stride)? {
                 return Err(Error::Unavailable(
                     "images in use fill the controller's --base-image-cache-size".into(),
                 ));

@@ -101,7 +101,7 @@ async fn a_first_boot_that_the_owner_shuts_down_stays_off() -> Result<()> {
 #[tokio::test]
 async fn every_boot_keeps_the_kernel_also_in_session_mode() -> Result<()> {
     let (lab, registry) = tokio::try_join!(Lab::new(), Registry::start(Gate::Open))?;
-    lab.namespace.register(LAB, &lab.host, json!({"uri": lab.host.uri(Mode::Session)})).await?;
+    lab.reconnect(lab.host.uri(Mode::Session)).await?;
     lab.publish(BOOT_FILES).await?;
     let reference = registry.push("boot", &lab.web.file(""), &["initramfs.img", "vmlinuz"]).await?;
     let source = json!({"type": "OCI", "oci": {"reference": reference, "plainHTTP": true}});

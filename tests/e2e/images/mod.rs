@@ -38,6 +38,17 @@ impl Lab {
         Ok(Self { namespace, host, web })
     }
 
+    /// Waits until the host is reached at another URI.
+    async fn reconnect(&self, uri: String) -> Result<()> {
+        let host = self.namespace.register(LAB, &self.host, json!({"uri": uri})).await?;
+        let current = |host: &Value| {
+            let ready = condition(host, "Ready");
+            ready["status"] == "True"
+                && ready["observedGeneration"] == host["metadata"]["generation"]
+        };
+        host.wait("the new connection", current).await.map(drop)
+    }
+
     /// Replaces one field of the LibvirtCluster's spec.
     async fn set(&self, field: &str, value: Value) -> Result<()> {
         let patch = json!([{"op": "add", "path": format!("/spec/{field}"), "value": value}]);

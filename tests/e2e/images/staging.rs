@@ -95,9 +95,7 @@ async fn a_controller_killed_in_mid_upload_ends_with_a_whole_image_and_none_buil
 async fn an_upload_outlives_a_cut_link_and_stops_with_its_last_machine() -> Result<()> {
     let lab = Lab::new().await?;
     let relay = Relay::to(lab.host.ssh_address())?;
-    lab.namespace
-        .register(LAB, &lab.host, json!({"uri": Mode::System.uri(relay.address())}))
-        .await?;
+    lab.reconnect(Mode::System.uri(relay.address())).await?;
     lab.publish("head -c 8M /dev/urandom >os").await?;
     let server = HalfServer::start(&lab.web.file("os"), Rest::Withheld).await?;
     lab.name_image("os", server.source.clone()).await?;

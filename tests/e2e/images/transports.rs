@@ -58,8 +58,13 @@ async fn every_transport_public_and_private_boots_a_guest() -> Result<()> {
     ];
     for (name, source) in sources {
         lab.name_image(name, source).await?;
-        let machine =
-            lab.namespace.ownerless_machine(name, json!({"rootDisk": {"baseImage": name}})).await?;
+        let machine = lab
+            .namespace
+            .ownerless_machine(
+                name,
+                json!({"domain": {"memoryMB": 256}, "rootDisk": {"baseImage": name}}),
+            )
+            .await?;
         machine.adopt_with(&format!("#!/bin/sh\necho booted from {name}\n")).await?;
         machine.ready().await?;
         lab.host.console_shows(&format!("booted from {name}")).await?;

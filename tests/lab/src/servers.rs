@@ -24,7 +24,8 @@ const BCRYPT: &str = "$2b$04$ZoszNPiZMnz/VLdnBibCTefsSwP.ETN5u/xwqkNKBuWUx00RZ1e
 pub fn tool(program: impl AsRef<Path>) -> Command {
     let mut command = Command::new(program.as_ref());
     let path = format!("{}:/usr/bin:/bin", cached("image-servers/bin").display());
-    command.env_clear().env("PATH", path).env("SSL_CERT_FILE", authority::certificate());
+    let trust = ["SSL_CERT_FILE", "CURL_CA_BUNDLE"].map(|name| (name, authority::certificate()));
+    command.env_clear().env("PATH", path).envs(trust);
     command
 }
 
