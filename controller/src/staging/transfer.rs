@@ -14,6 +14,7 @@ use super::job::unless_stopped;
 use super::markers::{self, Record};
 use super::{Error, PARALLEL_UPLOADS};
 use crate::host::Link;
+use crate::ssh;
 
 /// A pool that fills in mid-stream can crash the daemon, and the size may not be known yet. So the
 /// file goes in streams of at most this much, with a look at the free space before each.
@@ -21,6 +22,8 @@ const LARGEST_WINDOW: u64 = 128 << 20;
 const KEPT_FREE: u64 = 16 << 20;
 /// Each waits about five seconds for the pool's other jobs, which may be long clones.
 const REFRESH_ATTEMPTS: usize = 120;
+/// A busy disk may need more than the minute that one remote command gets.
+const FLUSH_ATTEMPTS: usize = 10;
 
 pub struct Transfer<'a> {
     pub link: &'a Link,
@@ -138,19 +141,27 @@ impl Transfer<'_> {
     async fn fill(&self, volume: &Volume, claim: &Volume) -> Result<Sha256, Error> {
         let (written, mut unflushed) = watch::channel(());
         let flush = async {
-            // Only the daemon may open the file, and often its folder too.
-            const SCRIPT: &str = r#"sync -f "$1" 2>/dev/null || sync"#;
             while unflushed.changed().await.is_ok() {
-                self.link
-                    .ssh
-                    .script(SCRIPT, &[self.folder])
-                    .await
-                    .map_err(|error| Error::Host(error.into()))?;
+                self.flush().await.map_err(|error| Error::Host(error.into()))?;
             }
             Ok(())
         };
         tokio::try_join!(self.send(volume, claim, written), flush)?;
         Ok(self.download.digest().await?)
+    }
+
+    /// Only the daemon may open the file, and often its folder too. So this flushes the file system
+    /// by way of the folder or its parent, or else all of them.
+    async fn flush(&self) -> Result<String, ssh::Error> {
+        const SCRIPT: &str = r#"for d in "$1" "${1%/*}/"; do [ "$(stat -Lc %d "$d")" = "$(stat -Lc %d "$1")" ] && sync -f "$d" && exit; done 2>/dev/null; sync"#;
+        let folder = [self.folder];
+        let flush = || self.link.ssh.script(SCRIPT, &folder);
+        for _ in 1..FLUSH_ATTEMPTS {
+            if let Ok(output) = flush().await {
+                return Ok(output);
+            }
+        }
+        flush().await
     }
 
     async fn send(
