@@ -7,12 +7,16 @@ use caplv_crds::cluster::BootMode;
 use caplv_libvirt::xml::{Architecture, Kernel, Mark};
 use caplv_libvirt::{DomainState, ShutoffReason};
 
+use super::console::ConsoleLog;
 use super::footprint::Footprint;
 use super::halt::Halt;
 use super::observe::Domain;
 use super::step::{Plan, Step};
 use super::{Host, Pass};
+use crate::host;
 use crate::staging::Staged;
+
+const LAST_WORDS_BYTES: u32 = 4096;
 
 #[derive(Clone, Debug)]
 pub struct DirectBoot {
@@ -51,7 +55,7 @@ impl Pass<'_> {
         footprint: &Footprint,
         domain: &mut Domain,
     ) -> Result<(), Halt> {
-        use ShutoffReason::Shutdown;
+        use ShutoffReason::{Shutdown, Unknown};
         let run = |step| Plan::default().then([step]).apply(&host.link);
         match domain.state {
             _ if !domain.mark.first_boot => {}
@@ -59,12 +63,40 @@ impl Pass<'_> {
                 domain.mark = Mark { first_boot: false, ..domain.mark.clone() };
                 run(Step::SetMark(footprint.uuid, domain.mark.clone())).await?;
             }
-            DomainState::Shutoff(Shutdown) if domain.mark.stop.is_none() => {
+            DomainState::Shutoff(Shutdown | Unknown)
+                if domain.mark.stop.is_none() && has_rebooted(host, footprint).await? =>
+            {
                 run(Step::Start(footprint.uuid)).await?;
                 return Err(self.await_start());
             }
             _ => {}
         }
         Ok(())
+    }
+}
+
+/// libvirt reports this reboot just as it does `virsh shutdown`, and forgets both when it restarts.
+/// The console's log tells them apart.
+async fn has_rebooted(host: &Host, footprint: &Footprint) -> Result<bool, host::Error> {
+    let tail = ConsoleLog::of(footprint).read(&host.link, LAST_WORDS_BYTES).await?;
+    Ok(ends_in_reboot(&String::from_utf8_lossy(&tail.unwrap_or_default())))
+}
+
+/// Linux prints these whatever `quiet` says.
+fn ends_in_reboot(console: &str) -> bool {
+    let last_words = console.rsplit_once("reboot: ").map_or("", |(_, words)| words);
+    ["Restarting system", "machine restart"].iter().any(|words| last_words.starts_with(words))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_kernel_s_last_words_count() {
+        assert!(ends_in_reboot("[ 9.1] reboot: Restarting system\r\n"));
+        assert!(ends_in_reboot("reboot: Restarting system\r\n[ 9.2] reboot: machine restart\r\n"));
+        assert!(!ends_in_reboot("reboot: Restarting system\r\n[ 3.0] reboot: Power down\r\n"));
+        assert!(!ends_in_reboot("login: "));
     }
 }
