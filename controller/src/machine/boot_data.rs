@@ -4,12 +4,15 @@ use bytes::Bytes;
 use caplv_crds::machine::{self as spec, NetworkType};
 use caplv_crds::{MacAddress, names};
 use caplv_guest::{BootData, Guest, IGNITION_KEYS};
-use caplv_libvirt::xml::{DiskRole, DomainDefinition, Format, Interface, InterfaceSource};
+use caplv_libvirt::xml::{Disk, DiskRole, DomainDefinition, Format, Interface, InterfaceSource};
 
 use super::blueprint::{Order, disk};
 use super::bootstrap::Bootstrap;
 use super::halt::{Halt, Reason};
 use super::step::Step;
+
+/// Where CAPLV puts the config under direct boot, and so where a custom initramfs may look for it.
+const IGNITION_SERIAL: &str = "ignition";
 
 impl Order<'_> {
     /// Attaches the boot data to `domain`, and returns the step that writes it.
@@ -29,10 +32,11 @@ impl Order<'_> {
             vrfs: &self.machine.vrfs,
         };
         let format = self.machine.bootstrap_format.or(bootstrap.format);
-        let data = caplv_guest::boot_data(&guest, format, &bootstrap.data).map_err(|error| {
+        let unusable = |error: caplv_guest::Error| {
             Reason::InvalidBootstrapData
                 .because(format!("the data in Secret {} cannot be used: {error}", bootstrap.secret))
-        })?;
+        };
+        let data = caplv_guest::boot_data(&guest, format, &bootstrap.data).map_err(unusable)?;
         // On virtio whatever the root disk's bus: cloud kernels may have no SATA driver.
         let as_disk =
             |name: &str| disk(home, name, Format::Raw, spec::Bus::Virtio, DiskRole::ReadOnly);
@@ -45,6 +49,13 @@ impl Order<'_> {
             BootData::Ignition(config) => {
                 let name = self.footprint.ignition_volume();
                 domain.fw_cfg = IGNITION_KEYS.map(|key| (key.into(), home.file(&name))).into();
+                if let Some(kernel) = &mut domain.kernel {
+                    kernel.arguments = caplv_guest::ignition_arguments(&guest, &kernel.arguments)
+                        .map_err(unusable)?;
+                    domain
+                        .disks
+                        .push(Disk { serial: Some(IGNITION_SERIAL.into()), ..as_disk(&name) });
+                }
                 (name, config)
             }
         };
