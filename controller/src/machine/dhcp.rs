@@ -31,7 +31,7 @@ struct Tables {
 }
 
 impl Pass<'_> {
-    /// Adds them to the addresses that the spec gives.
+    /// Adds them to the addresses that the spec and its pools give.
     pub(super) async fn report_dhcp_addresses(
         &mut self,
         link: &Link,
@@ -42,34 +42,37 @@ impl Pass<'_> {
         let nics = ValidMachine::parse(&self.machine)
             .map(|machine| dhcp_nics(machine, uuid))
             .unwrap_or_default();
+        if nics.is_empty() {
+            return;
+        }
+        let status = &mut self.status;
+        status
+            .addresses
+            .retain(|each| status.dhcp_addresses.iter().all(|dhcp| dhcp.address != each.address));
         match domain.state {
-            _ if nics.is_empty() => return,
             DomainState::Running => {
                 match tables(link, uuid, &nics).await {
-                    Ok(tables) => {
-                        let known = &self.status.dhcp_addresses;
-                        self.status.dhcp_addresses =
+                    Ok(mut tables) => {
+                        tables.leave_out(&status.addresses);
+                        let known = &status.dhcp_addresses;
+                        status.dhcp_addresses =
                             nics.iter().flat_map(|nic| nic.addresses(&tables, known)).collect();
                     }
                     Err(error) => tracing::warn!(%error, "failed to read the guest's addresses"),
                 }
-                let found = &self.status.dhcp_addresses;
+                let found = &status.dhcp_addresses;
                 if nics.iter().any(|nic| found.iter().all(|each| each.mac_address != nic.mac)) {
                     self.next = Some(backoff.fail());
                 }
             }
             // Its addresses may go to others now.
-            DomainState::Shutoff(_) => (self.status.dhcp_addresses, *backoff) = Default::default(),
+            DomainState::Shutoff(_) => (status.dhcp_addresses, *backoff) = Default::default(),
             _ => {}
         }
-        let status = &mut self.status;
-        for DhcpAddress { address, .. } in &status.dhcp_addresses {
-            let address =
-                MachineAddress { type_: AddressType::InternalIP, address: address.clone() };
-            if !status.addresses.contains(&address) {
-                status.addresses.push(address);
-            }
-        }
+        status.addresses.extend(status.dhcp_addresses.iter().map(|each| MachineAddress {
+            type_: AddressType::InternalIP,
+            address: each.address.clone(),
+        }));
     }
 }
 
@@ -109,6 +112,15 @@ fn neighbour(line: &str) -> Option<InterfaceAddress> {
     }
 }
 
+impl Tables {
+    fn leave_out(&mut self, fixed: &[MachineAddress]) {
+        for table in [&mut self.leases, &mut self.neighbours] {
+            table
+                .retain(|entry| fixed.iter().all(|each| each.address.parse() != Ok(entry.address)));
+        }
+    }
+}
+
 impl DhcpNic {
     fn addresses(&self, tables: &Tables, known: &[DhcpAddress]) -> Vec<DhcpAddress> {
         let leases = self.listed(&tables.leases, AddressSource::Lease).take(MOST_LEASES_OF_A_NIC);
@@ -131,10 +143,8 @@ impl DhcpNic {
         table: &'a [InterfaceAddress],
         source: AddressSource,
     ) -> impl Iterator<Item = DhcpAddress> + 'a {
-        let is_from_dhcp = |address: IpAddr| {
-            let asked = if address.is_ipv4() { self.nic.dhcp4 } else { self.nic.dhcp6 };
-            asked && self.nic.addresses.iter().all(|fixed| fixed.addr() != address)
-        };
+        let is_from_dhcp =
+            |address: IpAddr| if address.is_ipv4() { self.nic.dhcp4 } else { self.nic.dhcp6 };
         let entries =
             table.iter().filter(move |entry| entry.mac == self.mac && is_from_dhcp(entry.address));
         entries.map(move |entry| DhcpAddress {

@@ -115,5 +115,5 @@ async fn every_boot_keeps_the_kernel_also_in_session_mode() -> Result<()> {
         .virsh_in(Mode::Session, &format!("dumpxml --inactive {}", machine.domain_name()))
         .await?;
     assert_says(&stored, &["<kernel>/home/caplv/boot/"]);
-    Ok(())
+    machine.reason("BootstrapDataRemoved", "NeededAtEveryBoot").await.map(drop)
 }

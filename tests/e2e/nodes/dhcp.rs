@@ -20,16 +20,17 @@ async fn dhcp_addresses_come_from_leases_or_neighbours_and_only_leases_are_certi
         |host: &Value| host["status"]["inventory"]["networks"].to_string().contains("private");
     namespace.object("LibvirtHost", "lab")?.wait("the network", listed).await?;
 
+    let (fixed, claimed) = (guest_address()?.to_string(), guest_address()?.to_string());
     let spec = json!({
         "rootDisk": {"baseImage": Image::Tiny.volume()},
         "network": {"type": "network", "name": "private", "addresses": null, "dhcp4": true},
-        "additionalNetworks": [{"type": "bridge", "name": "br0", "dhcp4": true}],
+        "additionalNetworks": [{"type": "bridge", "name": "br0", "addresses": [format!("{fixed}/24")], "dhcp4": true}],
     });
     // The bridge has no DHCP server, so there the guest acts as if it had been given an address.
-    let claimed = guest_address()?.to_string();
     let script = format!(
         "#!/bin/sh\nip link set eth0 up; ip link set eth1 up; ip address add {claimed}/24 dev eth1
-         udhcpc -i eth0 -q -t 60 -T 1 -s /bin/true; ping -c 1 {}; echo network is up\n",
+         ip address add {fixed}/24 dev eth1; arping -c 1 -I eth1 -s {fixed} {0}
+         udhcpc -i eth0 -q -t 60 -T 1 -s /bin/true; ping -c 1 {0}; echo network is up\n",
         host.address()
     );
     let machine = namespace.ownerless_machine("worker", spec).await?;
@@ -46,12 +47,12 @@ async fn dhcp_addresses_come_from_leases_or_neighbours_and_only_leases_are_certi
     addresses.retain(|address| address["type"] == "InternalIP");
     assert_eq!(
         addresses,
-        [leased, &claimed].map(|address| json!({"type": "InternalIP", "address": address}))
+        [&fixed, leased, &claimed].map(|address| json!({"type": "InternalIP", "address": address}))
     );
 
     let kubelet = Kubelet::of(&machine).await?;
     let client = kubelet.client().await?;
-    Object::create(&client, &kubelet.serving_request("leased", &[])?)
+    Object::create(&client, &kubelet.serving_request("leased", &[leased])?)
         .await?
         .condition("Approved", true)
         .await?;
@@ -74,6 +75,7 @@ async fn dhcp_addresses_come_from_leases_or_neighbours_and_only_leases_are_certi
     host.virsh(&format!("destroy {}", machine.domain_name())).await?;
     let stopped =
         machine.wait("shutoff", |machine| machine["status"]["domainState"] == "shutoff").await?;
-    assert!(!stopped["status"]["addresses"].to_string().contains("InternalIP"), "{stopped}");
+    let left = stopped["status"]["addresses"].to_string();
+    assert!(left.contains(&fixed) && !left.contains(&claimed) && !left.contains(leased), "{left}");
     Ok(())
 }
