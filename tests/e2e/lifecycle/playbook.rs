@@ -65,6 +65,18 @@ async fn run_both_kinds(namespace: &Namespace) -> Result<[Machine<'_>; 2]> {
     Ok([plain, ephemeral])
 }
 
+/// An orderly shutdown stops the guests as their owner would, but must not keep them off.
+async fn reboot_under(host: &Host, [plain, ephemeral]: &[Machine<'_>; 2]) -> Result<()> {
+    let up = host.path("/run/booted")?;
+    host.sh("systemctl poweroff").await.ok();
+    eventually("the shutdown", async || Ok((!up.exists()).then_some(()))).await?;
+    plain.condition("HostReachable", false).await?;
+    host.power_off();
+    host.power_on().await?;
+    failure(ephemeral, "DomainLost").await?;
+    plain.ready().await.map(drop)
+}
+
 async fn qemu_processes(host: &Host, column: &str) -> Result<String> {
     host.sh(&format!("ps -o {column}= -C qemu-system-x86")).await
 }
@@ -77,6 +89,9 @@ async fn a_system_host_runs_machines_through_polkit() -> Result<()> {
     let before = host.snapshot().await?;
     let machines = run_both_kinds(&namespace).await?;
     assert_eq!(qemu_processes(&host, "user:20").await?, "libvirt-qemu\nlibvirt-qemu");
+    // Debian's default would wait five minutes for these guests to heed their power button.
+    host.sh("echo ON_SHUTDOWN=suspend >>/etc/default/libvirt-guests").await?;
+    reboot_under(&host, &machines).await?;
     for machine in machines {
         machine.remove().await?;
     }
@@ -115,12 +130,10 @@ async fn a_session_host_keeps_its_machines_while_nobody_is_logged_in() -> Result
     assert_eq!(host.virsh_in(Mode::Session, "list --name").await?.lines().count(), 2);
     assert_eq!(qemu_processes(&host, "pid").await?, started);
 
-    // After a reboot, it is the controller's connection that starts the daemon, and so the VM.
-    host.power_off();
-    host.power_on().await?;
     namespace.controller.start().await?;
-    failure(&machines[1], "DomainLost").await?;
-    assert_eq!(host.virsh_in(Mode::Session, "list --name").await?, machines[0].domain_name());
+    eventually("the login", async || Ok(host.sh(state).await?.starts_with("active").then_some(())))
+        .await?;
+    reboot_under(&host, &machines).await?;
     for machine in machines {
         machine.remove().await?;
     }

@@ -90,8 +90,9 @@ async fn idle_writes(namespace: &Namespace) -> Result<f64> {
     let (before, start, mut stamps) = (writes(namespace).await?, Instant::now(), 0.0);
     while start.elapsed() < IDLE_TIME {
         let next = watch.until("a write", |_| true).await?;
-        last["status"]["lastChecked"] = next["status"]["lastChecked"].clone();
-        stamps += f64::from(last["status"] == next["status"]);
+        let stamp = &next["status"]["lastChecked"];
+        let earlier = std::mem::replace(&mut last["status"]["lastChecked"], stamp.clone());
+        stamps += f64::from(earlier != *stamp && last["status"] == next["status"]);
         last = next;
         settle().await;
     }
