@@ -48,7 +48,12 @@ impl Link {
 
     /// A host that shuts down stops its guests just as its owner would.
     pub async fn is_shutting_down(&self) -> Result<bool, Error> {
-        let state = self.ssh.script("systemctl is-system-running 2>/dev/null; true", &[]).await?;
-        Ok(state.trim() == "stopping")
+        // A session daemon saves its guests while logind delays the shutdown, before systemd stops.
+        const SCRIPT: &str = concat!(
+            "busctl --timeout=5 get-property org.freedesktop.login1 /org/freedesktop/login1 ",
+            "org.freedesktop.login1.Manager PreparingForShutdown; systemctl is-system-running; true",
+        );
+        let answers = self.ssh.script(SCRIPT, &[]).await?;
+        Ok(answers.lines().any(|answer| ["b true", "stopping"].contains(&answer)))
     }
 }

@@ -1,5 +1,6 @@
 //! The Ansible playbook, over SSH, on hosts that have a real systemd and no other preparation.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::time::Duration;
 
@@ -86,7 +87,11 @@ async fn a_system_host_runs_machines_through_polkit() -> Result<()> {
     let host = prepared(json!({})).await?;
     let namespace = Namespace::new().await?;
     let object = register(&namespace, &host, Mode::System).await?;
-    let before = host.snapshot().await?;
+    // systemd mounts its own file systems in any order.
+    let snapshot = async || {
+        anyhow::Ok(host.snapshot().await?.lines().map(String::from).collect::<BTreeSet<_>>())
+    };
+    let before = snapshot().await?;
     let machines = run_both_kinds(&namespace).await?;
     assert_eq!(qemu_processes(&host, "user:20").await?, "libvirt-qemu\nlibvirt-qemu");
     // Debian's default would wait five minutes for these guests to heed their power button.
@@ -95,7 +100,7 @@ async fn a_system_host_runs_machines_through_polkit() -> Result<()> {
     for machine in machines {
         machine.remove().await?;
     }
-    assert_eq!(host.snapshot().await?, before);
+    assert_eq!(snapshot().await?, before);
 
     for command in ["/usr/local/sbin/caplv-host reclaim", "/usr/local/sbin/caplv-host", "true"] {
         let said = host.sh(&format!("runuser -u caplv -- sudo -n {command} 2>&1 || true")).await?;
