@@ -10,7 +10,7 @@ use caplv_libvirt::xml::{
 use super::bootstrap::Bootstrap;
 use super::console::ConsoleLog;
 use super::direct_boot::DirectBoot;
-use super::footprint::Footprint;
+use super::footprint::{Footprint, Home};
 use super::halt::Halt;
 use super::preflight::{Cleared, Directory};
 use super::step::Step;
@@ -37,7 +37,8 @@ pub struct Order<'a> {
 
 impl Order<'_> {
     pub fn blueprint(&self, bootstrap: &Bootstrap) -> Result<Blueprint, Halt> {
-        let parts = [self.root_disk()].into_iter().chain(self.additional_disks());
+        let parts =
+            [self.root_disk()].into_iter().chain(self.additional_disks()).chain(self.save_guard());
         let (mut volumes, disks): (Vec<_>, _) = parts.unzip();
         let mut domain = self.domain(disks);
         volumes.push(self.attach_boot_data(bootstrap, &mut domain)?);
@@ -78,6 +79,18 @@ impl Order<'_> {
                 disk,
             )
         })
+    }
+
+    /// At shutdown a host may save its guests' memory, secrets and cached disk included, to its own
+    /// disk. libvirt cannot save a domain that has a transient disk.
+    fn save_guard(&self) -> Option<(Step, Disk)> {
+        let (Home::Tmpfs(_), home) = (&self.footprint.home, &self.cleared.home) else {
+            return None;
+        };
+        let volume =
+            VolumeDefinition::sparse(self.footprint.save_guard_volume(), Format::Raw, 4096);
+        let disk = disk(home, &volume.name, Format::Raw, spec::Bus::Virtio, DiskRole::Transient);
+        Some((Step::CreateVolume(home.pool.clone(), volume), disk))
     }
 
     /// The start of a disk's name. Where disks would share that, their indexes tell them apart.

@@ -90,8 +90,13 @@ impl Footprint {
         format!("{}-config.ign", self.stem)
     }
 
-    pub fn home_volumes(&self) -> [String; 3] {
-        [self.root_volume(), self.seed_volume(), self.ignition_volume()]
+    /// Only in a tmpfs.
+    pub fn save_guard_volume(&self) -> String {
+        format!("{}-nosave.img", self.stem)
+    }
+
+    pub fn home_volumes(&self) -> [String; 4] {
+        [self.root_volume(), self.seed_volume(), self.ignition_volume(), self.save_guard_volume()]
     }
 
     /// The pools, shared with others, in which the machine may have volumes.

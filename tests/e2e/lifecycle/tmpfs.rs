@@ -39,6 +39,8 @@ async fn disk_and_bootstrap_data_stay_in_a_capped_private_tmpfs_in_both_modes() 
         assert!(holders.starts_with("/run/caplv/") && holders.lines().count() == 1, "{holders}");
         host.sh("for path in /run/caplv /run/caplv/* /run/caplv/*/*; do runuser -u nobody -- test ! -r $path; done").await?;
         assert_eq!(host.virsh_in(mode, "list --autostart --name").await?, "");
+        let save = format!("managedsave {} 2>&1 || true", machine.domain_name());
+        assert_says(&host.virsh_in(mode, &save).await?, &["transient disk"]);
 
         machine.remove().await?;
         assert_eq!(host.snapshot().await?, before);

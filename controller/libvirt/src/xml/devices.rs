@@ -15,6 +15,8 @@ pub enum DiskRole {
     Boot,
     Data,
     ReadOnly,
+    /// Writes last only until the domain stops.
+    Transient,
 }
 
 /// Named by path with its backing file spelled out: AppArmor denies disks named by pool and volume.
@@ -85,6 +87,7 @@ impl Disk {
                 DiskRole::Boot => Some(element("boot").attribute("order", 1)),
                 DiskRole::Data => None,
                 DiskRole::ReadOnly => Some(element("readonly")),
+                DiskRole::Transient => Some(element("transient")),
             })
     }
 }
