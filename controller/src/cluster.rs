@@ -59,8 +59,11 @@ impl Reconciler for ClusterReconciler {
                 None => None,
             };
             endpoint = report_readiness(&object, owner.is_some(), awaited, &mut status);
-            status.failure_domains =
-                failure_domains(context, &Key::of(&*object).namespace, interests);
+            // The machines of a managed network share one host, so they cannot be spread.
+            if object.spec.managed_network.is_none() {
+                status.failure_domains =
+                    failure_domains(context, &Key::of(&*object).namespace, interests);
+            }
         }
         let object = context.write_status(Self::cache(context), object, &status).await?;
 

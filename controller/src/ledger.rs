@@ -33,6 +33,9 @@ pub struct Tenancy {
     pub control_plane: bool,
     /// The libvirt networks that its VM uses. Emptied once the VM is gone.
     pub networks: Vec<String>,
+    /// Whether it has passed the memory check, and so may start at any moment.
+    pub starting: bool,
+    pub vm_memory_mb: u32,
     vcpus: u32,
     memory_mb: u32,
 }
@@ -51,6 +54,8 @@ impl Tenancy {
             cluster: cluster_name_of(machine).map(Into::into),
             control_plane: machine.labels().contains_key(CONTROL_PLANE_LABEL),
             networks: spec.libvirt_networks(),
+            starting: false,
+            vm_memory_mb: count(allocation.memory_mb),
             vcpus: count(allocation.vcpus),
             memory_mb: count(allocation.memory_mb.saturating_add(allocation.ephemeral_mb)),
         })
@@ -111,6 +116,13 @@ impl Ledger {
     /// Whether this domain is charged to this host already.
     pub fn is_tenant(&self, host: &Key, domain: Uuid) -> bool {
         self.hosts_by_uuid.get(&domain) == Some(host)
+    }
+
+    /// Lasts until the machine is next recorded.
+    pub fn allow_start(&mut self, machine: &Key) {
+        if let Some(tenancy) = self.tenancies.get_mut(machine) {
+            tenancy.starting = true;
+        }
     }
 
     pub fn leave_networks(&mut self, machine: &Key) {

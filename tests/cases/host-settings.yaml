@@ -19,4 +19,4 @@
   errors: {spec.healthCheckIntervalSeconds: write 30 to}
 - name: variables without their firmware
   host: {nvramTemplatePath: /opt/vars.fd}
-  errors: {spec.nvramTemplatePath: has no effect without firmwarePath}
+  warnings: {spec.nvramTemplatePath: has no effect without firmwarePath}

@@ -23,3 +23,6 @@
 - name: a negative grace
   machine: {shutdownGraceSeconds: -1}
   errors: {spec.shutdownGraceSeconds: write 0 to 86400}
+- name: a machine type that QEMU lacks
+  machine: {domain: {machine: q53}}
+  warnings: {spec.domain.machine: the usual one is "q35"}

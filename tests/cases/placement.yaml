@@ -44,3 +44,16 @@
 - name: a managed network too large for DHCP
   cluster: {managedNetwork: {name: private, subnet: 10.0.0.0/8}}
   errors: {spec.managedNetwork.subnet: from /16 to /29}
+- name: static addresses that the managed network cannot spare
+  cluster: {managedNetwork: {name: private, subnet: 10.42.0.0/24}}
+  machine:
+    network:
+      type: network
+      name: private
+      gateway: null
+      addresses: [10.42.0.1/24, 10.43.0.5/24, 10.42.0.200/24, 10.42.0.5/24]
+  errors:
+    spec.network.addresses[0]: is the host's own address
+    spec.network.addresses[1]: is outside the managed network 10.42.0.0/24
+  warnings:
+    spec.network.addresses[2]: choose one above 10.42.0.1 and below 10.42.0.128

@@ -168,6 +168,7 @@ impl HostReconciler {
                 self.next_check = None;
             } else {
                 match inventory::holdings(&held.link, pass).await {
+                    Ok(holdings) if holdings.reclaimed => self.next_check = None,
                     Ok(holdings) => pass.report_holdings(holdings),
                     Err(_) => held.link.libvirt.close(),
                 }

@@ -1,10 +1,20 @@
 //! What libvirt does not tell of a host, or not to a session, read from its kernel.
 
+use std::collections::HashMap;
 use std::net::Ipv4Addr;
 
 use ipnet::Ipv4Net;
+use uuid::Uuid;
 
 use super::{Error, Link};
+
+#[derive(Default)]
+pub struct MemoryUse {
+    /// What could be had without swapping.
+    pub available_mb: u64,
+    /// What the QEMU of each running domain has touched.
+    pub resident_mb: HashMap<Uuid, u64>,
+}
 
 impl Link {
     pub async fn bridges(&self) -> Result<Vec<String>, Error> {
@@ -33,17 +43,22 @@ impl Link {
         Ok(routes.collect())
     }
 
-    /// Whether this much memory could be had without swapping.
-    pub async fn has_memory(&self, wanted_mb: u64) -> Result<bool, Error> {
-        // Free memory is one quick call, and usually settles it.
-        if self.libvirt.free_memory().await? >> 20 >= wanted_mb {
-            return Ok(true);
+    pub async fn memory_use(&self) -> Result<MemoryUse, Error> {
+        const SCRIPT: &str = concat!(
+            r#"awk '/^MemAvailable:/ { print "available", $2 }' /proc/meminfo; ps -A -ww -o rss= -o args= | "#,
+            r#"awk '{ for (i = 2; i < NF; i++) if ($i == "-uuid") print $(i + 1), $1 }'"#,
+        );
+        let mut memory = MemoryUse::default();
+        for line in self.ssh.script(SCRIPT, &[]).await?.lines() {
+            let Some((name, kib)) = line.split_once(' ') else { continue };
+            let megabytes = kib.parse::<u64>().unwrap_or_default() >> 10;
+            match name.parse() {
+                Ok(uuid) => _ = memory.resident_mb.insert(uuid, megabytes),
+                Err(_) if name == "available" => memory.available_mb = megabytes,
+                Err(_) => {}
+            }
         }
-        let table = self.ssh.script("cat /proc/meminfo", &[]).await?;
-        let line = table.lines().find_map(|line| line.strip_prefix("MemAvailable:"));
-        let available_kib: Option<u64> =
-            line.and_then(|rest| rest.split_whitespace().next()?.parse().ok());
-        Ok(available_kib.is_some_and(|available| available >> 10 >= wanted_mb))
+        Ok(memory)
     }
 
     /// A host that shuts down stops its guests just as its owner would.

@@ -80,21 +80,36 @@ impl Pass<'_> {
 
     /// Call once the VM is gone. Of several machines that go at once, the last removes the network.
     pub(super) async fn leave_networks(&self, host: &Host) -> Result<(), Halt> {
-        let mut unused = self.machine.spec.libvirt_networks();
-        if unused.is_empty() {
+        let used = self.machine.spec.libvirt_networks();
+        if used.is_empty() {
             return Ok(());
         }
         let _turn = host.link.network_changes.lock().await;
-        {
+        let seen = observe(&host.link).await?;
+        let steps: Vec<_> = {
             let mut ledger = self.context.ledger.lock();
             ledger.leave_networks(&self.key);
-            for neighbour in
-                ledger.tenancies(&self.key.namespace).filter(|other| other.host == host.key)
-            {
-                unused.retain(|name| !neighbour.networks.contains(name));
-            }
-        }
-        let steps = unused.iter().map(|name| Step::RemoveNetwork(self.own_network(name)));
+            let is_needed = |name: &String, cluster: &str| {
+                let mut neighbours =
+                    ledger.tenancies(&self.key.namespace).filter(|other| other.host == host.key);
+                neighbours.any(|other| {
+                    other.cluster.as_deref() == Some(cluster) && other.networks.contains(name)
+                })
+            };
+            // A machine that was refused another cluster's network must not remove it.
+            let is_spare = |Seen { network, description, .. }: &Seen| {
+                let Some(Mark { name: cluster, .. }) = description.mark() else { return false };
+                used.contains(&network.name)
+                    && *network == self.own_network(&network.name)
+                    && cluster_name_of(&*self.machine).is_none_or(|own| own == cluster)
+                    && description.connections == 0
+                    && !is_needed(&network.name, cluster)
+            };
+            seen.into_iter()
+                .filter(is_spare)
+                .map(|seen| Step::RemoveNetwork(seen.network))
+                .collect()
+        };
         Ok(Plan::default().then(steps).apply(&host.link).await?)
     }
 }

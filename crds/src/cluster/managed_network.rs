@@ -41,6 +41,20 @@ impl ManagedNetwork {
         let (first, last) = (self.subnet.network().to_bits(), self.subnet.broadcast().to_bits());
         (Ipv4Addr::from_bits(first.midpoint(last) + 1), Ipv4Addr::from_bits(last - 1))
     }
+
+    /// Checks a machine's static address on this network. It passes over all but IPv4.
+    pub(crate) fn check_address(&self, text: &str, at: At<'_>) -> Option<()> {
+        let (address, subnet) = (text.parse::<Ipv4Net>().ok()?.addr(), self.subnet);
+        let fix = format!("choose one above {} and below {}", self.gateway(), self.dhcp_range().0);
+        if !subnet.contains(&address) {
+            at.error(format!("{address} is outside the managed network {subnet}; {fix}"));
+        } else if address == self.gateway() {
+            at.error(format!("{address} is the host's own address in the managed network; {fix}"));
+        } else if address >= self.dhcp_range().0 {
+            at.warn(format!("DHCP may give {address} to another machine; {fix}"));
+        }
+        Some(())
+    }
 }
 
 impl ManagedNetworkSpec {
@@ -73,7 +87,9 @@ fn parse_subnet(text: &str) -> Result<Ipv4Net, String> {
 }
 
 impl LibvirtCluster {
-    pub fn manages_network(&self, name: &str) -> bool {
-        self.spec.managed_network.as_ref().is_some_and(|network| network.name == name)
+    /// Its managed network, if that is valid and has this name.
+    pub fn managed_network(&self, name: &str) -> Option<ManagedNetwork> {
+        let spec = self.spec.managed_network.as_ref().filter(|network| network.name == name)?;
+        Some(ManagedNetwork { name: name.into(), subnet: parse_subnet(&spec.subnet).ok()? })
     }
 }

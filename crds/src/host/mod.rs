@@ -137,7 +137,7 @@ impl ValidHost {
             at.field("nvramTemplatePath").optional(&spec.nvram_template_path, path::file);
         if nvram_template_path.is_some() && spec.firmware_path.as_ref().is_none_or(String::is_empty)
         {
-            at.field("nvramTemplatePath").error(
+            at.field("nvramTemplatePath").warn(
                 "has no effect without firmwarePath; set both, or neither and let libvirt pick",
             );
         } else if firmware_path.is_some() && firmware_path == nvram_template_path {

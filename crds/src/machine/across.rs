@@ -20,6 +20,17 @@ pub(crate) fn check_host(
     at: At<'_>,
 ) {
     let namespace = metadata.namespace.as_deref().unwrap_or_default();
+    let cluster = metadata.labels.as_ref().and_then(|labels| labels.get(keys::CLUSTER_NAME_LABEL));
+    let find_cluster = || others.cluster(&ObjectKey::new(namespace, cluster?));
+    spec.each_nic(at, &mut |_, nic, at| {
+        let is_static =
+            nic.type_ == NetworkType::Network && nic.vlan.is_none() && !nic.addresses.is_empty();
+        if let Some(network) =
+            is_static.then(find_cluster).flatten().and_then(|it| it.managed_network(&nic.name))
+        {
+            at.field("addresses").each(&nic.addresses, |text, at| network.check_address(text, at));
+        }
+    });
     let Some(name) = spec.host_name().filter(|name| name::object(name).is_ok()) else { return };
     let host = others.host(&ObjectKey::new(namespace, name));
     if let Some(state) = unavailable(host.as_deref()).or_else(|| full(host.as_deref()?, spec)) {
@@ -33,7 +44,6 @@ pub(crate) fn check_host(
         let known = inventory.pools.iter().map(|pool| (pool.name.as_str(), pool.active));
         check_pools(spec, &Listing { host: name, noun: "storage pool", known, certain }, at);
     }
-    let cluster = metadata.labels.as_ref().and_then(|labels| labels.get(keys::CLUSTER_NAME_LABEL));
     spec.each_nic(at, &mut |_, nic, at| {
         if nic.type_ != NetworkType::Network {
             return;
@@ -48,9 +58,8 @@ pub(crate) fn check_host(
         } else if let Some(inventory) = host.inventory().filter(|_| nic.parse_name().is_ok()) {
             let known = inventory.networks.iter().map(|net| (net.name.as_str(), net.active));
             let listed = known.clone().any(|(name, _)| name == nic.name);
-            let cluster = || others.cluster(&ObjectKey::new(namespace, cluster?));
-            let cluster = if listed { None } else { cluster() };
-            if cluster.as_ref().is_some_and(|cluster| cluster.manages_network(&nic.name)) {
+let cluster = if listed { None } else { find_cluster() };
+            if cluster.as_ref().is_some_and(|cluster| cluster.managed_network(&nic.name).is_some()) {
                 return;
             }
             // A cluster that is not there yet may bring the network with it.

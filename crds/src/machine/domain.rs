@@ -15,6 +15,8 @@ pub const MOST_VCPUS: u32 = 4096;
 pub const MOST_MEMORY_MB: u64 = 1 << 25;
 const LEAST_MEMORY_MB: i64 = 64;
 const DEFAULT_MACHINE: &str = "q35";
+/// Distributions add versions of their own to these.
+const MACHINE_FAMILIES: [&str; 4] = [DEFAULT_MACHINE, "pc", "virt", "ubuntu"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -77,6 +79,12 @@ impl DomainSpec {
         };
         let machine = at.field("machine").optional(&self.machine, parse_machine_type);
         let machine = machine.unwrap_or_else(|| DEFAULT_MACHINE.into());
+        if !MACHINE_FAMILIES.iter().any(|family| machine.starts_with(family)) {
+            at.field("machine").warn(format!(
+                "{} is no machine type that caplv knows; the usual one is \"q35\"",
+                Quoted(&machine)
+            ));
+        }
         let firmware = self.firmware.unwrap_or_default();
         for (field, wanted) in [("secureBoot", self.secure_boot), ("tpm", self.tpm)] {
             if wanted && firmware == Firmware::Bios {

@@ -78,10 +78,15 @@ async fn memory_that_the_books_do_not_know_is_checked_just_before_the_start() ->
     let namespace = Namespace::new().await?;
     let (host, object) = add_host(&namespace, "lab", json!({})).await?;
     // The books allow all of the memory, but some of it is always in use.
-    let total = object.get().await?["status"]["capacity"]["totalMemoryMB"].take();
-    let machine = namespace.machine("worker", json!({"domain": {"memoryMB": total}})).await?;
-    let message = machine.reason("Ready", "HostLowOnMemory").await?;
-    assert!(message.contains(&format!("{total} MiB")), "{message}");
-    assert_eq!(host.virsh("list --all --name").await?, "");
+    let total = object.get().await?["status"]["capacity"]["totalMemoryMB"].as_i64();
+    let total = total.context("no capacity")?;
+    // A blank guest touches next to nothing of what it was promised.
+    let first = namespace.machine("first", json!({"domain": {"memoryMB": total / 4}})).await?;
+    first.ready().await?;
+    let rest = total - total / 4;
+    let second = namespace.machine("second", json!({"domain": {"memoryMB": rest}})).await?;
+    let message = second.reason("Ready", "HostLowOnMemory").await?;
+    assert!(message.contains(&format!("{rest} MiB")), "{message}");
+    assert_eq!(host.virsh("list --all --name").await?, first.domain_name());
     Ok(())
 }

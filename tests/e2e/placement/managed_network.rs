@@ -19,7 +19,8 @@ async fn join<'a>(
     patch: Value,
 ) -> Result<Machine<'a>> {
     let mut patch = patch;
-    patch["network"] = json!({"type": "network", "name": network});
+    patch["network"] =
+        json!({"type": "network", "name": network, "addresses": null, "dhcp4": true});
     namespace.apply(in_cluster(machine_manifest(name, patch), cluster)).await?;
     let machine = namespace.machine_named(name)?;
     machine.adopt_with(EMPTY_CLOUD_CONFIG).await?;
@@ -83,6 +84,13 @@ async fn it_is_closed_to_other_clusters() -> Result<()> {
     assert!(message.contains("another cluster's"), "{message}");
     intruder.remove().await?;
     assert_eq!(host.virsh("net-list --name | sort").await?, "blue\nred");
+
+    // A successor that waits for the name does not keep the old network alive.
+    add_cluster(&namespace, "crimson", "red", "10.4.0.0/24").await?;
+    let successor = join(&namespace, "crimson", "successor", "red", json!({})).await?;
+    successor.reason("Ready", "NetworkAlreadyExists").await?;
+    namespace.machine_named("red")?.remove().await?;
+    successor.ready().await?;
     Ok(())
 }
 

@@ -82,3 +82,17 @@ async fn an_idle_host_that_was_reclaimed_unseen_takes_nothing() -> Result<()> {
     assert_eq!(host_of(&machine).await?, "small");
     object.reason("Ready", "Reclaimed").await.map(drop)
 }
+
+#[tokio::test]
+async fn a_broken_daemon_fails_the_reclaim_but_shields_no_other() -> Result<()> {
+    let namespace = Namespace::new().await?;
+    let (host, object) = add_host(&namespace, "lab", json!({})).await?;
+    host.install_caplv_host().await?;
+    let said = host
+        .sh("echo 'Cmnd_Alias LEND = /usr/local/sbin/caplv-host' >/etc/sudoers.d/alias
+             echo nonsense >/home/caplv/.config/libvirt/libvirt.conf
+             if caplv-host reclaim 2>&1; then echo succeeded; fi")
+        .await?;
+    assert!(said.ends_with("these libvirt daemons failed: @caplv"), "{said}");
+    object.reason("Ready", "Reclaimed").await.map(drop)
+}

@@ -36,6 +36,9 @@ impl NatNetwork {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct NetworkDescription {
+    /// How many NICs of running domains are attached.
+    #[serde(rename = "@connections")]
+    pub connections: u64,
     metadata: Metadata,
     ip: Vec<Ip>,
 }

@@ -134,8 +134,8 @@ impl Request<'_> {
     /// What the machine asks for; where it asks for nothing, all that its own tmpfs leaves.
     fn allocate(&self, host: &LibvirtHost, room: Room) -> Result<AllocationSpec, Misfit> {
         let ValidMachine { domain, root_disk, allocation, .. } = self.machine;
-        let ephemeral_mb = allocation
-            .map_or_else(|| tmpfs_charge_mb(root_disk, host), |given| signed(given.ephemeral_mb));
+        let given_mb = allocation.map_or(0, |given| signed(given.ephemeral_mb));
+        let ephemeral_mb = tmpfs_charge_mb(root_disk, host).max(given_mb);
         let vcpus = allocation
             .map(|given| given.vcpus)
             .or(domain.vcpus)

@@ -2,6 +2,7 @@
 //! before any work on the host.
 
 mod choice;
+mod memory;
 #[cfg(test)]
 mod tests;
 
@@ -18,8 +19,8 @@ use serde_json::json;
 use uuid::Uuid;
 
 pub use self::choice::tmpfs_charge_mb;
+use super::Pass;
 use super::halt::{Halt, Reason};
-use super::{Host, Pass};
 use crate::api::{has_finalizer, is_deleting, with_finalizer};
 use crate::capi::{self, CONTROL_PLANE_LABEL};
 use crate::host::Connection;
@@ -73,28 +74,6 @@ impl Pass<'_> {
     pub(super) fn announce_if_vacated(&self, reserved: Option<Key>) {
         if reserved.is_some() && reserved != self.context.ledger.lock().host_of(&self.key) {
             self.context.topics.announce(&Topic::Room(self.key.namespace.clone()));
-        }
-    }
-
-    /// The books know neither the host's own processes nor, in session mode, the system's domains.
-    pub(super) async fn check_memory(&self, host: &Host) -> Result<(), Halt> {
-        let overcommits = self
-            .context
-            .caches
-            .hosts
-            .get(&host.key)
-            .is_some_and(|host| host.spec.overcommits_memory());
-        let Some(allocation) = self.machine.spec.allocation.filter(|_| !overcommits) else {
-            return Ok(());
-        };
-        let tmpfs_mb = if self.machine.spec.is_provisioned() { 0 } else { allocation.ephemeral_mb };
-        let wanted_mb = allocation.memory_mb.saturating_add(tmpfs_mb).unsigned_abs();
-        match host.link.has_memory(wanted_mb).await? {
-            true => Ok(()),
-            false => Err(Reason::HostLowOnMemory.because(format!(
-                "host {} has less than the {wanted_mb} MiB available that this machine needs",
-                host.key.name
-            ))),
         }
     }
 

@@ -1,0 +1,45 @@
+//! The check just before a start. The books know neither the host's own processes nor, in session
+//! mode, the system's domains.
+
+use crate::host::Error;
+use crate::machine::halt::{Halt, Reason};
+use crate::machine::{Host, Pass};
+
+impl Pass<'_> {
+    pub(in crate::machine) async fn check_memory(&self, host: &Host) -> Result<(), Halt> {
+        let (context, spec) = (self.context, &self.machine.spec);
+        let overcommits =
+            context.caches.hosts.get(&host.key).is_some_and(|host| host.spec.overcommits_memory());
+        let Some(allocation) = spec.allocation.filter(|_| !overcommits) else { return Ok(()) };
+        let tmpfs_mb = if spec.is_provisioned() { 0 } else { allocation.ephemeral_mb };
+        let wanted_mb = allocation.memory_mb.saturating_add(tmpfs_mb).unsigned_abs();
+
+        // One quick call settles it if what is free would hold all of our machines afresh.
+        let free_mb = host.link.libvirt.free_memory().await.map_err(Error::from)? >> 20;
+        let roomy = free_mb >= context.ledger.lock().load(&host.key).memory_mb.unsigned_abs();
+        let memory = if roomy { None } else { Some(host.link.memory_use().await?) };
+
+        let mut ledger = context.ledger.lock();
+        if let Some(memory) = memory {
+            // A guest takes its memory only as it touches it.
+            let others = ledger
+                .tenancies(&self.key.namespace)
+                .filter(|other| other.host == host.key && Some(other.uuid) != spec.uuid());
+            let promised = others.filter_map(|other| {
+                let touched =
+                    memory.resident_mb.get(&other.uuid).copied().or(other.starting.then_some(0))?;
+                Some(u64::from(other.vm_memory_mb).saturating_sub(touched))
+            });
+            if memory.available_mb.saturating_sub(promised.sum()) < wanted_mb {
+                return Err(Reason::HostLowOnMemory.because(format!(
+                    "host {} has less than the {wanted_mb} MiB available that this machine needs",
+                    host.key.name
+                )));
+            }
+        }
+        if !spec.is_provisioned() {
+            ledger.allow_start(&self.key);
+        }
+        Ok(())
+    }
+}
