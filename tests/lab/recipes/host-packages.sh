@@ -9,7 +9,15 @@ packages=(
   openssh-server sudo tini iproute2 procps netcat-openbsd libcap2-bin
   systemd systemd-sysv dbus libpam-systemd python3
 )
-mmdebstrap --variant=minbase --include="${packages[*]}" \
+newer=()
+if [ -n "${CAPLV_LAB_BACKPORTS:-}" ]; then
+  # shellcheck disable=SC2016 # mmdebstrap's shell expands $1.
+  newer=(
+    --setup-hook='sed -n "s/ bookworm / bookworm-backports /p" "$1/etc/apt/sources.list" >"$1/etc/apt/sources.list.d/backports.list"'
+    --aptopt='APT::Default-Release "bookworm-backports"'
+  )
+fi
+mmdebstrap "${newer[@]}" --variant=minbase --include="${packages[*]}" \
   --dpkgopt=force-unsafe-io \
   --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
   bookworm "$out/root"

@@ -97,6 +97,11 @@ impl Recipe {
         for file in self.inputs.iter().map(|input| source(input)).chain([self.script()]) {
             hash_tree(&file, &mut hash).with_context(|| format!("reading {}", file.display()))?;
         }
+        if self.name == "host-packages" {
+            hash.update(
+                std::env::var_os("CAPLV_LAB_BACKPORTS").unwrap_or_default().as_encoded_bytes(),
+            );
+        }
         for need in needs {
             hash.update(need.as_os_str().as_encoded_bytes());
         }
