@@ -145,11 +145,14 @@ async fn keep_tmpfs_pool(
         .await?)
 }
 
-/// Such a stop is not recorded, so that autostart brings the domain back.
+/// Such a stop is not recorded, so that autostart brings the domain back. A session daemon exits
+/// once it has saved its guests, and the one that we start by reconnecting knows no reason.
 async fn stopped_with_its_host(host: &Host, domain: &Domain) -> Result<bool, Halt> {
     let deliberate = matches!(
         domain.state,
-        DomainState::Shutoff(ShutoffReason::Shutdown | ShutoffReason::Stopped)
+        DomainState::Shutoff(
+            ShutoffReason::Shutdown | ShutoffReason::Stopped | ShutoffReason::Unknown
+        )
     );
     Ok(deliberate && domain.mark.stop.is_none() && host.link.is_shutting_down().await?)
 }
