@@ -26,6 +26,9 @@ pub fn ignition_text(
         plain = &unpacked;
     }
     let (text, _, damaged) = encoding_rs::UTF_8.decode(plain);
+    if encoding_rs::Encoding::for_bom(plain).is_some() && text.starts_with('#') {
+        return Err(Error::ByteOrderMark);
+    }
     if is_butane(&text) {
         return Err(Error::Butane);
     }

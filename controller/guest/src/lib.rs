@@ -50,6 +50,8 @@ pub enum Error {
     NotCloudInit,
     #[error("it is a Butane config; convert it to Ignition with `butane`")]
     Butane,
+    #[error("cloud-init would ignore it for its byte order mark; save it as UTF-8 without one")]
+    ByteOrderMark,
     #[error(
         "an Ignition config is a JSON object, and this stops being one at line {line}, column {column}"
     )]

@@ -1,7 +1,7 @@
 //! The NoCloud seed: a FAT image labelled CIDATA. Our files in it are JSON, which is YAML in which
 //! no value can be misread.
 
-use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
+use std::io::{self, Cursor, Seek, Write};
 
 use fatfs::{FileSystem, FormatVolumeOptions, FsOptions};
 use serde_json::json;
@@ -47,9 +47,8 @@ pub fn without_user_data(seed: &[u8]) -> io::Result<Vec<u8>> {
     let mut image = seed.to_vec();
     let filesystem = FileSystem::new(Cursor::new(image.as_mut_slice()), FsOptions::new())?;
     let mut file = filesystem.root_dir().open_file(USER_DATA)?;
-    let length = file.seek(SeekFrom::End(0))?;
-    file.rewind()?;
-    io::copy(&mut io::repeat(0).take(length), &mut file)?;
+    // Until the disk is full: an interrupted removal has left data in free clusters.
+    while file.write(&[0; 512]).is_ok_and(|written| written > 0) {}
     file.rewind()?;
     file.truncate()?;
     drop(file);

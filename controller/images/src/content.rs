@@ -51,7 +51,8 @@ impl Kind {
             return refuse(&format!("only {} bytes long", start.len()));
         }
         if self == Self::BootFile {
-            return Ok(());
+            // It lands in a pool too, where libvirt would follow a backing file.
+            return qcow2::Header::parse(start).map(drop);
         }
         let has =
             |offset, mark| start.get(offset..).is_some_and(|rest: &[u8]| rest.starts_with(mark));

@@ -84,6 +84,11 @@ impl Client {
         self.call(procedure::POOL_STOP, pool).await
     }
 
+    /// Fails unless the directory is empty.
+    pub async fn delete_pool_directory(&self, pool: &Pool) -> Result<()> {
+        self.call(procedure::POOL_DELETE, (pool, 0)).await
+    }
+
     pub async fn undefine_pool(&self, pool: &Pool) -> Result<()> {
         self.call(procedure::POOL_UNDEFINE, pool).await
     }

@@ -83,6 +83,7 @@ impl MachineReconciler {
         removed?;
         log_removed?;
         pass.leave_networks(&host).await?;
+        pass.remove_unfinished_image(&host).await;
         match shared.iter().find(|state| !state.active) {
             Some(state) => Err(preflight::inactive_pool(&state.pool.name)),
             None => Ok(()),

@@ -66,6 +66,7 @@ impl Pass<'_> {
             DomainState::Shutoff(Shutdown | Unknown)
                 if domain.mark.stop.is_none() && has_rebooted(host, footprint).await? =>
             {
+                self.check_memory(host).await?;
                 run(Step::Start(footprint.uuid)).await?;
                 return Err(self.await_start());
             }

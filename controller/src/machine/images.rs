@@ -24,6 +24,9 @@ const BASE_IMAGE_STAGED: &str = "BaseImageStaged";
 /// A job that finds its file in place ends within this, and the machine never shows a wait.
 const GLANCE: Duration = Duration::from_millis(250);
 
+/// Finding out whether a refused file has been mended costs its whole download.
+const REFUSAL_STANDS: Duration = Duration::from_secs(3600);
+
 /// The jobs that a machine waits for. Dropping this lets them stop.
 #[derive(Default)]
 pub(super) struct Waits(HashMap<Wanted, Wait>);
@@ -32,6 +35,19 @@ struct Wait {
     job: Arc<Job>,
     /// The Secret's version and the last health check. A job that has ended counts until they change.
     circumstances: (Option<String>, Instant),
+}
+
+impl Wait {
+    fn is_outdated(&self, now: &(Option<String>, Instant)) -> bool {
+        use ImageError::{Refused, WrongDigest};
+        let (secret, checked) = &self.circumstances;
+        match *self.job.state.borrow() {
+            State::Ended(Err(Error::Image(WrongDigest { .. } | Refused(_)))) => {
+                *secret != now.0 || now.1 > *checked + REFUSAL_STANDS
+            }
+            _ => self.circumstances != *now,
+        }
+    }
 }
 
 impl Waits {
@@ -117,7 +133,7 @@ impl Waits {
                 pass.context.caches.secrets.get(&key)?.resource_version()
             });
             let circumstances = (secret, facts.checked);
-            if self.0.get(wanted).is_none_or(|wait| wait.circumstances != circumstances) {
+            if self.0.get(wanted).is_none_or(|wait| wait.is_outdated(&circumstances)) {
                 let job = Staging::join(pass.context, wanted);
                 joined.push(job.state.clone());
                 self.0.insert(wanted.clone(), Wait { job, circumstances });
@@ -148,6 +164,25 @@ impl Waits {
 }
 
 impl Pass<'_> {
+    /// For a machine that goes before it was built. The image is not its own, so this blocks nothing.
+    pub(super) async fn remove_unfinished_image(&self, host: &Host) {
+        let cluster = self.cluster_with_images().ok().flatten();
+        let image = cluster.and_then(|cluster| ValidCluster::parse(&cluster).ok()?.base_image);
+        if let (Some(image), Ok(facts), false) =
+            (image, &host.facts, self.machine.spec.is_provisioned())
+        {
+            let removed = self.context.staging.remove_unfinished(
+                &host.link.libvirt,
+                facts,
+                &image.pool,
+                &image.volume_name,
+            );
+            if let Err(error) = removed.await {
+                tracing::debug!(%error, "failed to look for an unfinished image");
+            }
+        }
+    }
+
     fn cluster_with_images(&self) -> Result<Option<Arc<LibvirtCluster>>, Halt> {
         let Some(key) = self.cluster.as_ref().and_then(|cluster| cluster.infrastructure()) else {
             return Ok(None);

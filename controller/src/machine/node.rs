@@ -2,6 +2,7 @@
 
 use super::Pass;
 use crate::api::is_deleting;
+use crate::capi;
 use crate::condition::State;
 use crate::watch::Topic;
 use crate::workload::{Report, Verdict};
@@ -19,8 +20,14 @@ impl Pass<'_> {
         self.context.node_reports.get(&self.key, self.machine.spec.uuid()?)
     }
 
+    /// Cluster API also finds a Node that has our providerID under another name.
     pub(super) fn has_joined(&self) -> bool {
-        self.node_report().is_some_and(|report| report.linked.state() == State::True)
+        let owner = capi::owner(&*self.machine, "Machine").and_then(|key| {
+            self.interests.add(Topic::Owner(key.clone()));
+            self.context.caches.owners.get(&key)
+        });
+        owner.is_some_and(|owner| owner.node_name().is_some())
+            || self.node_report().is_some_and(|report| report.linked.state() == State::True)
     }
 
     pub(super) fn report_node(&mut self) {

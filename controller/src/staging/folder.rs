@@ -21,3 +21,18 @@ pub async fn open(libvirt: &Client, path: &str) -> Result<Pool> {
     }
     libvirt.create_directory_pool(&own, path).await.map(|()| own)
 }
+
+/// libvirt removes a pool's directory only while the pool is defined and inactive.
+pub async fn remove_if_empty(
+    libvirt: &Client,
+    pool: &Pool,
+    folder: &str,
+) -> caplv_libvirt::Result<()> {
+    if pool.name.starts_with("caplv-boot-") && libvirt.volumes(pool).await?.is_empty() {
+        libvirt.define_directory_pool(pool, folder).await?;
+        libvirt.stop_pool(pool).await?;
+        let removed = libvirt.delete_pool_directory(pool).await;
+        libvirt.undefine_pool(pool).await.and(removed)?;
+    }
+    Ok(())
+}

@@ -16,11 +16,43 @@ use super::markers::{self, Record, Standing};
 use super::transfer::{self, Transfer};
 use super::{Error, Place, Staged, State, Wanted, folder};
 use crate::context::Context;
-use crate::host::{Connection, Facts};
+use crate::host::{Connection, Facts, Link};
 use crate::watch::{Backoff, Key, Topic};
 
 /// Each report costs a status write for every waiting machine.
 const REPORT_EVERY: Duration = Duration::from_secs(3);
+
+pub(super) struct Destination<'a> {
+    pub pool: Pool,
+    folder: String,
+    name: &'a str,
+    /// The same for all tasks that may write this very file.
+    pub turn: String,
+}
+
+impl<'a> Destination<'a> {
+    pub async fn in_pool(
+        libvirt: &Client,
+        facts: &Facts,
+        pool: &str,
+        name: &'a str,
+    ) -> Result<Self, Error> {
+        let pool = libvirt.pool_named(pool).await?;
+        let description = libvirt.describe_pool(&pool).await?;
+        let folder = description.directory().unwrap_or_default().to_owned();
+        let turn = match description.kind.as_str() {
+            // Other hosts may mount the same export, and anywhere.
+            "netfs" => name.into(),
+            _ => on_host(facts, &format!("{folder}/{name}")),
+        };
+        Ok(Self { pool, folder, name, turn })
+    }
+}
+
+/// The host is told by its key, since LibvirtHosts in two namespaces may be one machine.
+fn on_host(facts: &Facts, path: &str) -> String {
+    format!("{:?} {path}", facts.spec.fingerprint)
+}
 
 struct Worker {
     context: Arc<Context>,
@@ -112,21 +144,41 @@ impl Worker {
             return Err(Error::Interrupted("the host is not ready".into()));
         };
         let libvirt = &link.libvirt;
-        let (pool, folder, name) = self.destination(libvirt, &facts).await?;
-        let path = format!("{folder}/{name}");
-        let _turn = self.context.staging.turn(&facts, &path).await;
+        let destination = self.destination(libvirt, &facts).await?;
+        let _turn = self.context.staging.turn(&destination.turn).await;
+        let outcome = self.stage(&link, &destination).await;
+        if outcome.as_ref().is_err_and(|error| !error.may_pass())
+            && let Place::BootFile { .. } = self.wanted.place
+            && let Err(error) =
+                folder::remove_if_empty(libvirt, &destination.pool, &destination.folder).await
+        {
+            tracing::warn!(%error, "failed to remove a refused boot file's folder");
+        }
+        outcome
+    }
 
-        let mut record = Record::of(name, &libvirt.volumes(&pool).await?);
+    async fn stage(
+        &self,
+        link: &Link,
+        Destination { pool, folder, name, .. }: &Destination<'_>,
+    ) -> Result<Staged, Error> {
+        let (libvirt, path) = (&link.libvirt, format!("{folder}/{name}"));
+        let mut record = Record::of(name, &libvirt.volumes(pool).await?);
         if record.standing() == Standing::Missing {
             // A file that was copied in by hand shows only now.
-            libvirt.refresh_pool(&pool).await?;
-            record = Record::of(name, &libvirt.volumes(&pool).await?);
+            libvirt.refresh_pool(pool).await?;
+            record = Record::of(name, &libvirt.volumes(pool).await?);
         }
         let from = &self.wanted.source.location;
+        let size = match record.standing() {
+            Standing::Whole(_) => libvirt.describe_volume(&pool.volume(*name)).await?.physical,
+            Standing::HandStaged | Standing::Missing => 0,
+        };
         let digest = match record.standing() {
             Standing::HandStaged => None,
+            Standing::Whole(_) if !record.describes(size) => None,
             Standing::Whole(present) => {
-                let marker = markers::whole(name, present, from);
+                let marker = markers::whole(name, present, size, from);
                 let unpinned = self.wanted.source.sha256.is_none();
                 if !(unpinned && record.has(&marker)) {
                     let wanted = self.digest().await?;
@@ -134,7 +186,7 @@ impl Worker {
                         return Err(Error::Conflict { present, wanted });
                     }
                     if unpinned {
-                        transfer::create_empty(libvirt, &pool, &marker).await?;
+                        transfer::create_empty(libvirt, pool, &marker).await?;
                     }
                 }
                 Some(present)
@@ -142,9 +194,9 @@ impl Worker {
             Standing::Missing => {
                 let download = self.download().await?;
                 let transfer = Transfer {
-                    link: &link,
-                    pool: &pool,
-                    folder: &folder,
+                    link,
+                    pool,
+                    folder,
                     name,
                     download: &download,
                     sent: &self.sent,
@@ -155,25 +207,19 @@ impl Worker {
                 Some(digest)
             }
         };
-        Ok(Staged { volume: pool.volume(name), path, digest })
+        Ok(Staged { volume: pool.volume(*name), path, digest })
     }
 
-    /// The pool, its folder, and the volume's name.
-    async fn destination(
-        &self,
-        libvirt: &Client,
-        facts: &Facts,
-    ) -> Result<(Pool, String, &str), Error> {
+    async fn destination(&self, libvirt: &Client, facts: &Facts) -> Result<Destination<'_>, Error> {
         match &self.wanted.place {
             Place::BaseImage { pool, name } => {
-                let pool = libvirt.pool_named(pool).await?;
-                let description = libvirt.describe_pool(&pool).await?;
-                Ok((pool, description.directory().unwrap_or_default().into(), name))
+                Destination::in_pool(libvirt, facts, pool, name).await
             }
             Place::BootFile { root, name, .. } => {
                 let folder = format!("{root}/{}", self.digest().await?);
-                let _turn = self.context.staging.turn(facts, &folder).await;
-                Ok((folder::open(libvirt, &folder).await?, folder, name))
+                let _turn = self.context.staging.turn(&on_host(facts, &folder)).await;
+                let turn = on_host(facts, &format!("{folder}/{name}"));
+                Ok(Destination { pool: folder::open(libvirt, &folder).await?, folder, name, turn })
             }
         }
     }

@@ -38,8 +38,8 @@ pub fn pending(volume: &str) -> String {
     format!("{}pending-{}", prefix(volume), Uuid::new_v4().simple())
 }
 
-pub fn whole(volume: &str, digest: Sha256, from: &Location) -> String {
-    format!("{}sha256-{digest}.from-{}", prefix(volume), short(&from.identity()))
+pub fn whole(volume: &str, digest: Sha256, size: u64, from: &Location) -> String {
+    format!("{}sha256-{digest}.size-{size}.from-{}", prefix(volume), short(&from.identity()))
 }
 
 /// Whether, by this listing of its pool, the volume is still being written or was left unfinished.
@@ -71,6 +71,11 @@ impl Record {
         }
     }
 
+    /// False if someone has put another file in place of the one that the markers describe.
+    pub fn describes(&self, size: u64) -> bool {
+        self.whole.iter().any(|(marker, _)| marker.name.contains(&format!(".size-{size}.")))
+    }
+
     pub fn has(&self, marker: &str) -> bool {
         let all = self.pending.iter().chain(self.whole.iter().map(|(marker, _)| marker));
         all.into_iter().any(|each| each.name == marker)
@@ -84,8 +89,12 @@ mod tests {
     #[test]
     fn only_a_finished_or_unmarked_volume_is_trusted() {
         let (digest, from) = (sha256("image"), Location::Web("https://a.test/os".parse().unwrap()));
-        let (pending, whole, other) = (pending("os"), whole("os", digest, &from), pending("other"));
-        assert_eq!(whole, format!("caplv-840a8dcfeae95966.sha256-{digest}.from-5e5d27b403ffba3f"));
+        let (pending, whole, other) =
+            (pending("os"), whole("os", digest, 5, &from), pending("other"));
+        assert_eq!(
+            whole,
+            format!("caplv-840a8dcfeae95966.sha256-{digest}.size-5.from-5e5d27b403ffba3f")
+        );
         for (names, standing) in [
             (vec!["os", &other], Standing::HandStaged),
             (vec!["os", &whole], Standing::Whole(digest)),

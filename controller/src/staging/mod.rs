@@ -15,7 +15,7 @@ use std::sync::{Arc, Weak};
 use caplv_crds::cluster::Source;
 use caplv_crds::value::Sha256;
 use caplv_images::Images;
-use caplv_libvirt::Volume;
+use caplv_libvirt::{Client, Code, ResultExt, Volume};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -125,11 +125,36 @@ impl Staging {
         })
     }
 
-    /// Waits until no other task of this process works on this path of this host. The host is told
-    /// by its key, since LibvirtHosts in two namespaces may be one machine.
-    async fn turn(&self, facts: &host::Facts, path: &str) -> tokio::sync::OwnedMutexGuard<()> {
-        let key = format!("{:?} {path}", facts.spec.fingerprint);
-        self.paths.get(&key, |_| true, Default::default).lock_owned().await
+    /// Waits until no other task of this process works on this path.
+    async fn turn(&self, path: &String) -> tokio::sync::OwnedMutexGuard<()> {
+        self.paths.get(path, |_| true, Default::default).lock_owned().await
+    }
+
+    /// Removes an upload that was cut off and that no job is at, as none may ever come.
+    pub async fn remove_unfinished(
+        &self,
+        libvirt: &Client,
+        facts: &host::Facts,
+        pool: &str,
+        name: &str,
+    ) -> Result<(), Error> {
+        let job::Destination { pool, turn, .. } =
+            job::Destination::in_pool(libvirt, facts, pool, name).await?;
+        let Ok(_turn) = self.paths.get(&turn, |_| true, Default::default).try_lock_owned() else {
+            return Ok(());
+        };
+        if !is_pending(name, &libvirt.volumes(&pool).await?) {
+            return Ok(());
+        }
+        libvirt.refresh_pool(&pool).await?;
+        let record = markers::Record::of(name, &libvirt.volumes(&pool).await?);
+        let whole = record.whole.into_iter().map(|(marker, _)| marker);
+        let unfinished = !record.pending.is_empty();
+        for volume in whole.chain([pool.volume(name)]).chain(record.pending).filter(|_| unfinished)
+        {
+            libvirt.delete_volume(&volume).await.unless(&[Code::NO_VOLUME])?;
+        }
+        Ok(())
     }
 }
 

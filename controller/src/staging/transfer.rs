@@ -11,7 +11,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::job::unless_stopped;
-use super::markers::{self, Record};
+use super::markers::{self, Record, Standing};
 use super::{Error, PARALLEL_UPLOADS};
 use crate::host::Link;
 use crate::ssh;
@@ -57,9 +57,18 @@ impl Transfer<'_> {
         let _turn = self.stop.run_until_cancelled(turns.acquire()).await;
         unless_stopped(self.stop, self.room(self.download.stored_bytes()?, &record)).await?;
 
+        // Hosts that share a pool see each other's work only after a refresh, and the wait may
+        // have been long enough for one of them to finish.
+        self.refresh().await?;
+        let now = Record::of(self.name, &self.link.libvirt.volumes(self.pool).await?);
+        if now.standing() != Standing::Missing
+            || !now.pending.iter().all(|claim| record.pending.contains(claim))
+        {
+            return Err(taken_over());
+        }
         let claim = self.pool.volume(markers::pending(self.name));
         create_empty(&self.link.libvirt, self.pool, &claim.name).await?;
-        if !self.take_over(record).await? {
+        if !self.take_over(now).await? {
             self.remove(&claim).await?;
             return Err(taken_over());
         }
@@ -75,7 +84,8 @@ impl Transfer<'_> {
         if self.holds(&claim).await? {
             match outcome {
                 Ok(digest) => {
-                    let whole = markers::whole(self.name, digest, from);
+                    let size = self.sent.load(Ordering::Relaxed);
+                    let whole = markers::whole(self.name, digest, size, from);
                     create_empty(&self.link.libvirt, self.pool, &whole).await?
                 }
                 Err(_) => _ = self.remove(&volume).await?,

@@ -218,6 +218,34 @@ impl Pass<'_> {
         self.publication.set(Report { linked, labelled, labelled_generation: None });
     }
 
+    /// A guest may ask for any address, and the DHCP server knows nothing of static ones.
+    fn has_a_disputed_lease(&self) -> bool {
+        let learnt = self.machine.addresses().map(|(_, learnt)| learnt).unwrap_or_default();
+        if learnt.is_empty() {
+            return false;
+        }
+        let (caches, cluster) = (&self.context.caches, &self.member.cluster);
+        let is_learnt = |address: &str| learnt.iter().any(|own| own.address == address);
+        let infrastructure = caches
+            .clusters
+            .get(cluster)
+            .and_then(|cluster| caches.libvirt_clusters.get(&cluster.infrastructure()?));
+        let endpoint =
+            infrastructure.as_ref().and_then(|it| it.spec.control_plane_endpoint.as_ref());
+        endpoint.is_some_and(|endpoint| is_learnt(&endpoint.host))
+            || caches.machines.within(&cluster.namespace).into_iter().any(|(key, other)| {
+                let rival = key != Key::of(self.machine)
+                    && cluster_name_of(&*other) == Some(&cluster.name)
+                    && other
+                        .addresses()
+                        .is_some_and(|(all, _)| all.iter().any(|it| is_learnt(&it.address)));
+                if rival {
+                    self.interests.add(Topic::Machine(key));
+                }
+                rival
+            })
+    }
+
     async fn approve_requests(&self, view: &View) -> kube::Result<()> {
         let requests = view.requests.pending_for(&self.member.node);
         if requests.is_empty() || !self.machine.spec.is_provisioned() {
@@ -229,6 +257,10 @@ impl Pass<'_> {
         }) else {
             return Ok(());
         };
+        if self.has_a_disputed_lease() {
+            tracing::info!("left certificate requests pending: a DHCP address is also another's");
+            return Ok(());
+        }
         let message =
             format!("caplv checked this against LibvirtMachine {}", Key::of(self.machine));
         let mut outcome = Ok(());

@@ -106,3 +106,22 @@ async fn a_new_image_under_an_old_name_is_neither_written_nor_passed_over() -> R
     assert_eq!(volume_digest(&lab.host, "os2").await?, digest(&lab.web.file("new")).await?);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_refused_boot_file_leaves_no_folder_and_no_pool() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.publish("head -c 1M /dev/urandom >file").await?;
+    let (url, before) = (lab.web.url("file"), lab.host.snapshot().await?);
+    let source = https(json!({
+        "kernelURL": url, "kernelSHA256": "ab".repeat(32),
+        "initramfsURL": url, "initramfsSHA256": "cd".repeat(32),
+    }));
+    lab.set("bootArtifacts", json!({"hostPath": "/srv/boot", "source": source})).await?;
+    let machine = lab.machine("worker", "blank.qcow2").await?;
+    machine.reason("Ready", "ImageDigestMismatch").await?;
+    eventually("both folders to go", async || {
+        let clean = lab.host.snapshot().await? == before;
+        Ok((clean && lab.host.sh("ls /srv/boot").await?.is_empty()).then_some(()))
+    })
+    .await
+}

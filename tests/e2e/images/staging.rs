@@ -135,3 +135,32 @@ async fn a_volume_that_was_copied_in_by_hand_is_used_as_it_is() -> Result<()> {
     assert_eq!((volume_digest(&lab.host, "os").await?, lab.web.requests()?.len()), (before, 0));
     Ok(())
 }
+
+#[tokio::test]
+async fn an_upload_that_a_crash_left_goes_with_its_last_machine() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.publish("head -c 8M /dev/urandom >os").await?;
+    let server = HalfServer::start(&lab.web.file("os"), Rest::Withheld).await?;
+    lab.name_image("os", server.source.clone()).await?;
+    let before = lab.host.snapshot().await?;
+    let machine = lab.machine("worker", "os").await?;
+    upload_under_way(&lab.host).await?;
+    lab.namespace.controller.kill();
+    machine.delete().await?;
+    start_controller(&lab.namespace, &[]).await?;
+    machine.gone().await?;
+    assert_eq!(lab.host.snapshot().await?, before);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_marker_does_not_vouch_for_a_file_that_replaced_its_own() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.publish("head -c 1M /dev/urandom >os").await?;
+    lab.name_image("os", https(json!({"url": lab.web.url("os")}))).await?;
+    let first = lab.machine("first", "os").await?;
+    first.reason(STAGED, "Staged").await?;
+    first.remove().await?;
+    lab.host.sh(&format!("head -c 2M /dev/urandom >{POOL}/os")).await?;
+    lab.machine("second", "os").await?.reason(STAGED, "StagedByHand").await.map(drop)
+}

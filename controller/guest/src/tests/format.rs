@@ -38,7 +38,7 @@ fn all_else_goes_in_a_seed_as_it_is() {
         embedding.into_bytes(),
         b"version: v1alpha1\nmachine: {type: worker}\n".into(),
         talos_as_json.to_string().into(),
-        b"\xef\xbb\xbf#cloud-config\r\n\xff".into(),
+        b"#cloud-config\r\n\xff".into(),
         gzip(b"#cloud-config\n"),
     ] {
         let Ok(BootData::NoCloud(seed)) = boot_data(plain(), None, &data) else { panic!() };
@@ -48,7 +48,8 @@ fn all_else_goes_in_a_seed_as_it_is() {
 
 #[test]
 fn data_that_cannot_be_merged_is_refused_without_being_quoted() {
-    let cases: [(_, &[u8], _); 9] = [
+    let cases: [(_, &[u8], _); 10] = [
+        (None, b"\xef\xbb\xbf#cloud-config\r\n", "byte order mark"),
         (None, &CONFIG.as_bytes()[..70], "line 1, column 70"),
         (None, br#"{"ignition": {"version": "hunter2"}}"#, "ignition.version"),
         (None, br#"{"ignition": {"version": "4.0.0"}}"#, "ignition.version"),

@@ -54,6 +54,7 @@ pub const POOL_XML: Procedure = quick(88);
 pub const POOL_DEFINE: Procedure = quick(77);
 pub const POOL_START: Procedure = slow(78);
 pub const POOL_STOP: Procedure = quick(80);
+pub const POOL_DELETE: Procedure = quick(81);
 pub const POOL_UNDEFINE: Procedure = quick(82);
 pub const POOL_REFRESH: Procedure = slow(83);
 pub const POOL_VOLUMES: Procedure = quick(282);
