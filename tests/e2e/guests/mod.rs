@@ -1,6 +1,7 @@
 //! What a guest is given, as booted guests and the real validators read it.
 
 mod checkers;
+mod direct_boot;
 mod ignition;
 mod network;
 
