@@ -3,7 +3,7 @@
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
-use caplv_controller::Options;
+use caplv_controller::{Metrics, Options};
 use caplv_crds::ObjectKey;
 use caplv_crds::value::Quantity;
 
@@ -55,6 +55,9 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
         image_cache_bytes: flags.base_image_cache_size,
     };
     let client = process::kube_client().await?;
-    let synced = || process.readiness.set(true);
+    let synced = |metrics: Metrics| {
+        process.exporter.serve(move |registry| metrics.describe(registry));
+        process.readiness.set(true);
+    };
     Ok(caplv_controller::run(client, options, synced, process.stop.cancelled()).await?)
 }

@@ -2,6 +2,7 @@
 
 mod console;
 mod controller;
+mod host;
 mod manifests;
 mod process;
 mod validate;
@@ -23,7 +24,10 @@ enum Command {
     Console(console::Flags),
     /// Check manifests as admission would, with no cluster
     Validate(validate::Flags),
-    /// Print manifests to apply
+    /// Work with a server that is not registered yet
+    #[command(subcommand)]
+    Host(host::Host),
+    /// Print or write what is generated from the source
     #[command(subcommand)]
     Manifests(manifests::Manifests),
 }
@@ -34,6 +38,7 @@ fn main() -> ExitCode {
         Command::Controller(flags) => controller::run(flags),
         Command::Console(flags) => console::run(flags),
         Command::Validate(flags) => return validate::run(flags),
+        Command::Host(host) => host::run(host),
         Command::Manifests(manifests) => manifests::run(manifests),
     };
     match outcome {

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use anyhow::Context;
+use caplv_webhook::exporter::Exporter;
 use caplv_webhook::probes::Readiness;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -16,11 +17,24 @@ pub struct ProcessFlags {
     /// Where /healthz and /readyz are served, as [HOST]:PORT; 0 turns them off
     #[arg(long, value_name = "ADDRESS", default_value = ":8081")]
     health_probe_bind_address: String,
+    /// Where /metrics is served, as [HOST]:PORT; 0 turns it off
+    #[arg(long, value_name = "ADDRESS", default_value = "0")]
+    metrics_bind_address: String,
+    /// How log lines are written; RUST_LOG chooses which
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    logging_format: LogFormat,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
 }
 
 pub struct Process {
     /// What /readyz reports.
     pub readiness: Readiness,
+    pub exporter: Exporter,
     /// Cancelled by SIGTERM or SIGINT.
     pub stop: CancellationToken,
 }
@@ -29,14 +43,21 @@ impl ProcessFlags {
     /// Starts logging, as RUST_LOG says, and the health probes.
     pub async fn start(&self) -> anyhow::Result<Process> {
         let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
-        tracing_subscriber::fmt()
+        let log = tracing_subscriber::fmt()
             .with_env_filter(filter.from_env_lossy())
-            .with_writer(std::io::stderr)
-            .with_ansi(std::io::stderr().is_terminal())
-            .init();
-        let process = Process { readiness: Readiness::default(), stop: start()? };
-        if self.health_probe_bind_address != "0" {
-            process.readiness.serve(listen(&self.health_probe_bind_address).await?);
+            .with_writer(std::io::stderr);
+        match self.logging_format {
+            LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+            LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+        }
+        let unless_off = async |address: &str| match address {
+            "0" => Ok(None),
+            _ => listen(address).await.map(Some),
+        };
+        let exporter = Exporter(unless_off(&self.metrics_bind_address).await?);
+        let process = Process { readiness: Readiness::default(), exporter, stop: start()? };
+        if let Some(listener) = unless_off(&self.health_probe_bind_address).await? {
+            process.readiness.serve(listener);
         }
         Ok(process)
     }

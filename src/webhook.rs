@@ -45,6 +45,7 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
         listener: process::listen(&format!(":{}", flags.webhook_port)).await?,
         certificate,
         readiness: process.readiness,
+        exporter: process.exporter,
     };
     Ok(webhook.run(process.stop).await?)
 }

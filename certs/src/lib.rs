@@ -1,6 +1,8 @@
 //! Serving TLS for caplv's webhook: a key pair from files that follows their renewal, or a
 //! self-signed one for development.
 
+mod expiry;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +14,9 @@ use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
+
+/// The Issuers and Certificates with which cert-manager makes the pair.
+pub const MANIFESTS: &str = include_str!("../certificate.yaml");
 
 /// The kubelet swaps a Secret's files through a symlink, which polling follows and inotify on a
 /// file does not.
@@ -85,6 +90,11 @@ impl ServingCert {
             .with_cert_resolver(self.clone());
         config.alpn_protocols = vec![b"http/1.1".into()];
         Ok(config)
+    }
+
+    /// When the certificate in use expires.
+    pub fn expiry(&self) -> Option<jiff::Timestamp> {
+        expiry::not_after(self.current.read().cert.first()?)
     }
 
     /// Takes up each renewal of the files, and keeps the pair in use while they are broken.

@@ -49,6 +49,11 @@ pub async fn in_time<T>(request: impl Future<Output = kube::Result<T>>) -> kube:
         .map_err(|late| kube::Error::Service(late.into()))?
 }
 
+/// Whether a request failed only because its object changed or went meanwhile.
+pub fn is_race(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if status.is_conflict() || status.is_not_found())
+}
+
 pub fn patch_params() -> PatchParams {
     PatchParams { field_manager: Some(NAME.into()), ..PatchParams::default() }
 }

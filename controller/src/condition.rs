@@ -3,6 +3,8 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 pub const READY: &str = "Ready";
+pub const REACHABLE: &str = "Reachable";
+pub const CLEANUP_STALLED: &str = "CleanupStalled";
 const PAUSED: &str = "Paused";
 
 /// Hosts and users choose parts of a message, so its length is bounded.

@@ -15,6 +15,7 @@ mod ipam;
 mod leader;
 mod ledger;
 mod machine;
+mod metrics;
 mod move_label;
 mod run;
 mod ssh;
@@ -26,6 +27,8 @@ mod workload;
 
 pub use console::{ConsoleError, console};
 pub use context::Options;
+pub use host::checklist::{Item, LoginError, checklist};
 #[doc(hidden)]
 pub use machine::specimen;
+pub use metrics::Metrics;
 pub use run::{Error, run};

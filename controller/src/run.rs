@@ -6,6 +6,7 @@ use kube::Client;
 
 use crate::context::{Context, Options};
 use crate::leader::Election;
+use crate::metrics::Metrics;
 use crate::ssh::KeyDirectory;
 use crate::wiring;
 
@@ -25,7 +26,7 @@ pub enum Error {
 pub async fn run(
     client: Client,
     options: Options,
-    synced: impl FnOnce(),
+    synced: impl FnOnce(Metrics),
     shutdown: impl Future<Output = ()>,
 ) -> Result<(), Error> {
     let keys = KeyDirectory::create().map_err(Error::KeyDirectory)?;
@@ -33,7 +34,7 @@ pub async fn run(
     let mut election = None;
     let lead = async {
         context.caches.synced().await;
-        synced();
+        synced(Metrics(context.clone()));
         if context.options.leader_elect {
             election.insert(Election::enter(&context).await?).won().await?;
         }

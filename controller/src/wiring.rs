@@ -101,6 +101,7 @@ fn offer(host: &LibvirtHost) -> Option<impl PartialEq> {
 }
 
 fn machine_changed(context: &Context, change: &Change<LibvirtMachine>) {
+    crate::metrics::machine_changed(context, change);
     let vacated = {
         let mut ledger = context.ledger.lock();
         let before = ledger.host_of(change.key);

@@ -74,4 +74,4 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, patch, update]
+    verbs: [get, create, patch]

@@ -7,6 +7,7 @@ spec:
   replicas: 1
   selector:
     matchLabels:
+      app.kubernetes.io/name: caplv
       app.kubernetes.io/component: controller
   template:
     metadata:
@@ -20,7 +21,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: manager
-          image: caplv:0.1.0
+          image: localhost/caplv:0.1.0
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -33,6 +34,19 @@ spec:
           args:
             - controller
             - --leader-elect
+            - --base-image-cache-dir=/var/cache/caplv
             - --health-probe-bind-address=:8081
+            - --metrics-bind-address=:8080
+            - --logging-format=json
           ports:
             - {name: health, containerPort: 8081}
+            - {name: metrics, containerPort: 8080}
+          # docs/limits.md says what these rest on.
+          resources:
+            requests: {cpu: 50m, memory: 128Mi}
+            limits: {memory: 1Gi}
+          volumeMounts:
+            - {name: cache, mountPath: /var/cache/caplv}
+      volumes:
+        - name: cache
+          emptyDir: {}

@@ -1,5 +1,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
+# `caplv manifests release` embeds these files; list a new one in src/manifests/components.rs too.
 resources:
   - namespace.yaml
   - ../../crds
@@ -9,6 +10,7 @@ resources:
   - admission.yaml
   - controller-rbac.yaml
   - controller.yaml
+  - network-policy.yaml
 labels:
   - pairs:
       app.kubernetes.io/name: caplv

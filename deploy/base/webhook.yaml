@@ -5,9 +5,23 @@ metadata:
   namespace: caplv-system
 spec:
   selector:
+    app.kubernetes.io/name: caplv
     app.kubernetes.io/component: webhook
   ports:
     - {name: https, port: 443, targetPort: https}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: caplv-webhook
+  namespace: caplv-system
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: caplv
+      app.kubernetes.io/component: webhook
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -18,6 +32,7 @@ spec:
   replicas: 2
   selector:
     matchLabels:
+      app.kubernetes.io/name: caplv
       app.kubernetes.io/component: webhook
   template:
     metadata:
@@ -29,9 +44,16 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/component: webhook
       containers:
         - name: webhook
-          image: caplv:0.1.0
+          image: localhost/caplv:0.1.0
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -46,9 +68,16 @@ spec:
             - --webhook-port=9443
             - --webhook-cert-path=/etc/caplv/tls
             - --health-probe-bind-address=:8081
+            - --metrics-bind-address=:8080
+            - --logging-format=json
           ports:
             - {name: https, containerPort: 9443}
             - {name: health, containerPort: 8081}
+            - {name: metrics, containerPort: 8080}
+          # docs/limits.md says what these rest on.
+          resources:
+            requests: {cpu: 20m, memory: 64Mi}
+            limits: {memory: 512Mi}
           lifecycle:
             # Reviews keep arriving until every API server has seen this pod leave the Service.
             preStop:

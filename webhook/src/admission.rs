@@ -16,6 +16,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::Shared;
 use crate::body::{Refusal, refusal};
 use crate::live::Confirmed;
+use crate::metrics::Verdict;
 use crate::protocol::{Heading, Object, Reply, Request};
 
 /// Within the API server's ten seconds, so that the user gets our message and not its timeout.
@@ -81,7 +82,15 @@ pub(crate) async fn validate(
     State(shared): State<Arc<Shared>>,
     body: Body,
 ) -> Result<Json<Reply>, Refusal> {
-    let deadline = Instant::now() + LIVE_READ_TIMEOUT;
+    let start = Instant::now();
+    let reply = decide(&shared, body, start + LIVE_READ_TIMEOUT).await;
+    shared
+        .metrics
+        .reviewed(reply.as_ref().map_or(Verdict::Undecided, Reply::outcome), start.elapsed());
+    reply.map(Json)
+}
+
+async fn decide(shared: &Shared, body: Body, deadline: Instant) -> Result<Reply, Refusal> {
     let body = shared.reviews.receive(body).await?;
     let mut confirmed = Confirmed::default();
     loop {
@@ -104,7 +113,7 @@ pub(crate) async fn validate(
         let (heading, (findings, doubts)) = round.await?;
         // One at a time: its answer may settle the rest.
         let Some(subject) = doubts.into_iter().next() else {
-            return Ok(Json(Reply::verdict(heading, findings)));
+            return Ok(Reply::verdict(heading, findings));
         };
         let what = subject.to_string();
         let fault = match timeout_at(deadline, confirmed.read(shared.client.clone(), subject)).await
@@ -116,6 +125,6 @@ pub(crate) async fn validate(
         tracing::warn!(subject = what, fault, "live read failed");
         let message =
             format!("caplv could not read {what}, so it cannot decide; try again: {fault}");
-        return Ok(Json(Reply::undecided(heading.uid, &message)));
+        return Ok(Reply::undecided(heading.uid, &message));
     }
 }

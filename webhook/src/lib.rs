@@ -3,7 +3,9 @@
 mod admission;
 mod body;
 mod cache;
+pub mod exporter;
 mod live;
+mod metrics;
 pub mod probes;
 mod protocol;
 mod server;
@@ -19,6 +21,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::body::Intake;
 use crate::cache::Cache;
+use crate::exporter::Exporter;
+use crate::metrics::Metrics;
 use crate::probes::Readiness;
 
 pub struct Webhook {
@@ -27,6 +31,7 @@ pub struct Webhook {
     pub certificate: Arc<ServingCert>,
     /// Set while reviews are being answered.
     pub readiness: Readiness,
+    pub exporter: Exporter,
 }
 
 /// What the handlers share.
@@ -34,21 +39,25 @@ struct Shared {
     client: kube::Client,
     cache: Arc<Cache>,
     reviews: Intake,
+    metrics: Metrics,
 }
 
 impl Webhook {
     /// Serves from the moment the caches have synced until `stop`, then finishes open requests.
     pub async fn run(self, stop: CancellationToken) -> Result<(), caplv_certs::Error> {
-        let Self { client, listener, certificate, readiness } = self;
+        let Self { client, listener, certificate, readiness, exporter } = self;
         let tls = certificate.server_config()?;
-        tokio::spawn(certificate.follow_renewals());
+        tokio::spawn(certificate.clone().follow_renewals());
+        let metrics = Metrics::default();
+        let exported = metrics.clone();
+        exporter.serve(move |registry| exported.describe(&certificate, registry));
         let Some(cache) = stop.run_until_cancelled(Cache::synced(&client)).await else {
             return Ok(());
         };
         let routes = Router::new()
             .route("/mutate", post(admission::mutate))
             .route("/validate", post(admission::validate))
-            .with_state(Arc::new(Shared { client, cache, reviews: Intake::default() }))
+            .with_state(Arc::new(Shared { client, cache, reviews: Intake::default(), metrics }))
             .route("/v1/validate", post(service::validate).with_state(Arc::default()));
         readiness.set(true);
         tracing::info!("caches have synced; serving admission");

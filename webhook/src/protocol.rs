@@ -16,6 +16,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::body::{Refusal, refusal};
+use crate::metrics::Verdict;
 
 /// Far above any real object. A parsed value can take a hundred times the bytes of its text.
 const MOST_VALUES: usize = 50_000;
@@ -191,6 +192,15 @@ impl Reply {
             })
         });
         Response { uid, allowed: status.is_none(), status, warnings, ..Response::default() }.into()
+    }
+
+    pub fn outcome(&self) -> Verdict {
+        match &self.response.status {
+            None if self.response.warnings.is_empty() => Verdict::Admitted,
+            None => Verdict::Warned,
+            Some(status) if status["reason"] == "Invalid" => Verdict::Refused,
+            Some(_) => Verdict::Undecided,
+        }
     }
 
     /// No verdict: the client should try again.

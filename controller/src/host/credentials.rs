@@ -59,7 +59,7 @@ pub async fn route(
 async fn endpoint(
     client: &Client,
     namespace: &str,
-    SshAddress { user, host, port }: SshAddress,
+    address: SshAddress,
     pin: Option<Fingerprint>,
     secret_name: &str,
 ) -> kube::Result<Result<Endpoint, Fault>> {
@@ -75,5 +75,5 @@ async fn endpoint(
         ));
     };
     let credentials = Credentials { private_key, certificate: take(CERTIFICATE) };
-    Ok(Ok(Endpoint { user, host, port, pin: pin.map(|pin| pin.to_string()), credentials }))
+    Ok(Ok(Endpoint::new(address, pin, credentials)))
 }

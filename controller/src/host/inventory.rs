@@ -3,11 +3,14 @@
 use caplv_crds::host::{InventoryNetwork, InventoryPool};
 use caplv_libvirt::{Code, ResultExt};
 use futures::future::try_join_all;
+use uuid::Uuid;
 
-use super::{Link, Pass, tmpfs};
+use super::{Link, tmpfs};
 
 /// `caplv-host reclaim` defines a pool of this name: libvirt announces it, and keeps it over a reboot.
 pub const RECLAIM_MARK: &str = "caplv-reclaimed";
+
+pub(super) type IsTenant<'a> = &'a (dyn Fn(Uuid) -> bool + Sync);
 
 pub(super) struct Holdings {
     /// By name, without the reclaim mark and machines' own tmpfs pools, which no machine may name.
@@ -18,7 +21,10 @@ pub(super) struct Holdings {
     pub reclaimed: bool,
 }
 
-pub(super) async fn holdings(link: &Link, pass: &Pass<'_>) -> caplv_libvirt::Result<Holdings> {
+pub(super) async fn holdings(
+    link: &Link,
+    is_tenant: IsTenant<'_>,
+) -> caplv_libvirt::Result<Holdings> {
     let libvirt = &link.libvirt;
     let pools = async {
         let described = libvirt.pools().await?.into_iter().map(async |(pool, active)| {
@@ -35,7 +41,7 @@ pub(super) async fn holdings(link: &Link, pass: &Pass<'_>) -> caplv_libvirt::Res
     let foreign =
         async {
             let mut domains = libvirt.running_domains().await?;
-            domains.retain(|domain| !pass.context.ledger.lock().is_tenant(&pass.key, domain.uuid));
+            domains.retain(|domain| !is_tenant(domain.uuid));
             try_join_all(domains.iter().map(async |domain| {
                 libvirt.domain_size(domain.uuid).await.unless(&[Code::NO_DOMAIN])
             }))

@@ -1,6 +1,7 @@
 //! Hosts. Each has one worker, which holds its connection, checks its health and keeps its
 //! inventory. Machines borrow the connection from [`Connections`] and never wait for one.
 
+pub mod checklist;
 mod connections;
 mod credentials;
 mod events;
@@ -21,6 +22,7 @@ use std::time::Duration;
 use caplv_crds::keys::HOST_FINALIZER;
 use caplv_crds::{LibvirtHost, LibvirtHostStatus, ValidHost};
 use tokio::time::Instant;
+use uuid::Uuid;
 
 use connections::Publication;
 pub use connections::{Connection, Connections};
@@ -167,7 +169,7 @@ impl HostReconciler {
             if held.link.is_reclaimed() {
                 self.next_check = None;
             } else {
-                match inventory::holdings(&held.link, pass).await {
+                match inventory::holdings(&held.link, &pass.tenants()).await {
                     Ok(holdings) if holdings.reclaimed => self.next_check = None,
                     Ok(holdings) => pass.report_holdings(holdings),
                     Err(_) => held.link.libvirt.close(),
@@ -253,7 +255,7 @@ impl HostReconciler {
                 Held { events: EventPump::start(events, &link, pass), link, since: Instant::now() }
             }
         };
-        let probe = probe::probe(&held.link, pass, valid).await?;
+        let probe = probe::probe(&held.link, valid, &pass.tenants()).await?;
         let facts = probe.facts.clone().map(Arc::new);
         pass.report_probe(probe, valid);
         Ok(Connection::Up { link: self.held.insert(held).link.clone(), facts })
@@ -261,6 +263,12 @@ impl HostReconciler {
 }
 
 impl Pass<'_> {
+    /// Tells whether a domain is that of a machine placed here.
+    fn tenants(&self) -> impl Fn(Uuid) -> bool + Sync + use<> {
+        let (context, key) = (self.context.clone(), self.key.clone());
+        move |domain| context.ledger.lock().is_tenant(&key, domain)
+    }
+
     fn is_wanted(&self) -> bool {
         let ledger = self.context.ledger.lock();
         let wanted = ledger.is_wanted(&self.key, &self.host);

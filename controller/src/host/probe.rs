@@ -7,8 +7,8 @@ use caplv_libvirt::{Client, NodeInfo};
 use futures::TryFutureExt;
 use tokio::time::Instant;
 
-use super::inventory::{Holdings, holdings};
-use super::{Error, Fault, Link, Pass, Reason, session};
+use super::inventory::{Holdings, IsTenant, holdings};
+use super::{Error, Fault, Link, Reason, session};
 
 const OLDEST_LIBVIRT: (u64, u64) = (8, 0);
 
@@ -27,10 +27,37 @@ pub(super) struct Probe {
     pub node: NodeInfo,
     pub holdings: Holdings,
     pub bridges: Vec<String>,
+    pub checks: Checks,
+    /// The first fault among the checks, if there is any.
     pub facts: Result<Facts, Fault>,
 }
 
-pub(super) async fn probe(link: &Link, pass: &Pass<'_>, spec: &ValidHost) -> Result<Probe, Error> {
+#[derive(Clone)]
+pub(super) struct Checks {
+    pub unreclaimed: Result<(), Fault>,
+    pub version: Result<(u64, u64), Fault>,
+    pub architecture: Result<Architecture, Fault>,
+    pub domain_type: Result<DomainType, Fault>,
+    pub session: Result<(), Fault>,
+}
+
+impl Probe {
+    pub fn memory_mb(&self) -> u64 {
+        self.node.memory_kib / 1024
+    }
+
+    /// CPUs, and memory in MiB.
+    pub fn after_reserve(&self, spec: &ValidHost) -> (u32, u64) {
+        let vcpus = self.node.cpus.saturating_sub(spec.reserved.vcpus);
+        (vcpus, self.memory_mb().saturating_sub(spec.reserved.memory_mb))
+    }
+}
+
+pub(super) async fn probe(
+    link: &Link,
+    spec: &ValidHost,
+    is_tenant: IsTenant<'_>,
+) -> Result<Probe, Error> {
     let libvirt = &link.libvirt;
     let session = async {
         match spec.uri.mode {
@@ -43,29 +70,35 @@ pub(super) async fn probe(link: &Link, pass: &Pass<'_>, spec: &ValidHost) -> Res
         libvirt.node_info().err_into(),
         libvirt.capabilities().err_into(),
         domain_type(libvirt, spec.virtualization),
-        holdings(link, pass).err_into(),
+        holdings(link, is_tenant).err_into(),
         link.bridges(),
         link.log_directory(),
         session,
     )?;
     let unavailable = |message| Reason::HypervisorUnavailable.because(message);
-    let facts = || {
-        if holdings.reclaimed {
-            return Err(Reason::Reclaimed.because(
+    let checks = Checks {
+        unreclaimed: match holdings.reclaimed {
+            true => Err(Reason::Reclaimed.because(
                 "the host's owner has taken it back, until they run `caplv-host release`",
-            ));
-        }
-        if version < OLDEST_LIBVIRT {
-            let (major, minor) = version;
-            return Err(unavailable(format!(
+            )),
+            false => Ok(()),
+        },
+        version: match version {
+            (major, minor) if version < OLDEST_LIBVIRT => Err(unavailable(format!(
                 "libvirt {major}.{minor} is too old; caplv needs 8.0 or later"
-            )));
-        }
-        let architecture = capabilities.architecture().map_err(|name| {
+            ))),
+            _ => Ok(version),
+        },
+        architecture: capabilities.architecture().map_err(|name| {
             unavailable(format!("the host is {name}; caplv supports x86_64 and aarch64"))
-        })?;
-        let domain_type = domain_type?;
-        session?;
+        }),
+        domain_type,
+        session,
+    };
+    let facts = || {
+        let Checks { unreclaimed, version, architecture, domain_type, session } = checks.clone();
+        let (_, _, architecture, domain_type, _) =
+            (unreclaimed?, version?, architecture?, domain_type?, session?);
         Ok(Facts {
             spec: spec.clone(),
             architecture,
@@ -75,7 +108,7 @@ pub(super) async fn probe(link: &Link, pass: &Pass<'_>, spec: &ValidHost) -> Res
             checked: Instant::now(),
         })
     };
-    Ok(Probe { node, facts: facts(), holdings, bridges })
+    Ok(Probe { node, facts: facts(), checks, holdings, bridges })
 }
 
 async fn domain_type(

@@ -10,10 +10,9 @@ use tokio::time::Instant;
 use super::inventory::Holdings;
 use super::probe::Probe;
 use super::{Connection, Fault, Pass};
-use crate::condition::{self, Conditions, READY};
+use crate::condition::{self, Conditions, REACHABLE, READY};
 use crate::watch::Next;
 
-const REACHABLE: &str = "Reachable";
 /// A burst of placements costs one write of the totals, not one each.
 const ALLOCATION_DELAY: Duration = Duration::from_secs(1);
 
@@ -37,12 +36,12 @@ impl Pass<'_> {
     }
 
     pub(super) fn report_probe(&mut self, probe: Probe, spec: &ValidHost) {
-        let (vcpus, memory_mb) = (probe.node.cpus, probe.node.memory_kib / 1024);
+        let (vcpus, memory_mb) = probe.after_reserve(spec);
         self.status.capacity = Some(Capacity {
-            total_vcpus: signed(vcpus),
-            total_memory_mb: signed(memory_mb),
-            available_vcpus: signed(vcpus.saturating_sub(spec.reserved.vcpus)),
-            available_memory_mb: signed(memory_mb.saturating_sub(spec.reserved.memory_mb)),
+            total_vcpus: signed(probe.node.cpus),
+            total_memory_mb: signed(probe.memory_mb()),
+            available_vcpus: signed(vcpus),
+            available_memory_mb: signed(memory_mb),
             ..self.status.capacity.unwrap_or_default()
         });
         self.status.inventory.get_or_insert_default().bridges = probe.bridges;

@@ -6,6 +6,7 @@ use super::link::{Error, Link};
 
 /// `caplv-host` mounts nowhere else.
 const ROOT: &str = "/run/caplv";
+const CAPLV_HOST: &str = "/usr/local/sbin/caplv-host";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tmpfs {
@@ -43,9 +44,15 @@ impl Link {
         self.caplv_host(&["unmount", name]).await
     }
 
+    /// Asks sudo, and mounts nothing.
+    pub async fn can_mount_tmpfs(&self) -> Result<bool, Error> {
+        const SCRIPT: &str = r#"[ -x "$1" ] && { [ "$(id -u)" = 0 ] || sudo -n -l "$1" mount probe 1M >/dev/null; } && echo yes; true"#;
+        Ok(self.ssh.script(SCRIPT, &[CAPLV_HOST]).await?.trim() == "yes")
+    }
+
     async fn caplv_host(&self, arguments: &[&str]) -> Result<(), Error> {
-        const SCRIPT: &str = r#"set -- /usr/local/sbin/caplv-host "$@"; [ "$(id -u)" = 0 ] || set -- sudo -n "$@"; exec "$@""#;
-        self.ssh.script(SCRIPT, arguments).await?;
+        const SCRIPT: &str = r#"[ "$(id -u)" = 0 ] || set -- sudo -n "$@"; exec "$@""#;
+        self.ssh.script(SCRIPT, &[&[CAPLV_HOST], arguments].concat()).await?;
         Ok(())
     }
 }

@@ -11,14 +11,13 @@ use super::footprint::{Footprint, Home};
 use super::halt::{Halt, Reason, Severity};
 use super::observe::Domain;
 use crate::api::is_deleting;
-use crate::condition::{self, Conditions, READY, State};
+use crate::condition::{self, CLEANUP_STALLED, Conditions, READY, State};
 use crate::watch::Key;
 
 pub const HOST_REACHABLE: &str = "HostReachable";
 pub const BOOTSTRAP_DATA_READY: &str = "BootstrapDataReady";
 pub const ARTIFACTS_CREATED: &str = "ArtifactsCreated";
 const INFRASTRUCTURE_READY: &str = "InfrastructureReady";
-const CLEANUP_STALLED: &str = "CleanupStalled";
 
 const RUNNING: &str = "Running";
 

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use caplv_crds::{Fingerprint, SshAddress};
+
 /// Has no `Debug`, so that it cannot reach a log.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Credentials {
@@ -20,6 +22,13 @@ pub struct Endpoint {
     pub port: u16,
     pub pin: Option<String>,
     pub credentials: Credentials,
+}
+
+impl Endpoint {
+    pub fn new(address: SshAddress, pin: Option<Fingerprint>, credentials: Credentials) -> Self {
+        let SshAddress { user, host, port } = address;
+        Self { user, host, port, pin: pin.map(|pin| pin.to_string()), credentials }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]

@@ -192,6 +192,7 @@ impl Transfer<'_> {
                     match piece {
                         Piece::Data(data) => {
                             upload.write(&data).await?;
+                            crate::metrics::STAGED_BYTES.inc_by(data.len() as u64);
                             stored += data.len() as u64;
                             offset += data.len() as u64;
                         }

@@ -77,8 +77,9 @@ impl<R: Reconciler> Workers<R> {
             }
             interests.clear();
             // Boxed, so that a resting worker holds no room for a pass.
-            let next = match Box::pin(reconciler.reconcile(object, &self.context, &interests)).await
-            {
+            let outcome = Box::pin(reconciler.reconcile(object, &self.context, &interests)).await;
+            crate::metrics::reconciled(R::NAME, &outcome);
+            let next = match outcome {
                 Ok(next) => {
                     backoff = Backoff::default();
                     next
@@ -105,7 +106,7 @@ impl<R: Reconciler> Workers<R> {
 
 fn log_failure(error: &kube::Error) {
     match error {
-        kube::Error::Api(status) if status.is_conflict() || status.is_not_found() => {
+        kube::Error::Api(status) if crate::api::is_race(error) => {
             tracing::debug!(error = status.message, "the object changed meanwhile");
         }
         kube::Error::Api(status) => {

@@ -18,6 +18,7 @@ pub use file_holder::FileHolder;
 pub use mark::{Mark, Stop};
 pub use network::{NatNetwork, NetworkDescription};
 pub(crate) use storage::directory_pool;
+pub use storage::holds_files;
 pub use storage::{Format, Image, PoolDescription, VolumeDefinition, VolumeDescription};
 
 use crate::{Error, Result};

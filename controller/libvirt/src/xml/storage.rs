@@ -99,10 +99,15 @@ pub struct PoolDescription {
     target: Target,
 }
 
+/// Whether the volumes of a pool of this type are plain files.
+pub fn holds_files(pool_type: &str) -> bool {
+    ["dir", "fs", "netfs"].contains(&pool_type)
+}
+
 impl PoolDescription {
     /// The pool's directory, if its volumes are plain files.
     pub fn directory(&self) -> Option<&str> {
-        ["dir", "fs", "netfs"].contains(&self.kind.as_str()).then_some(&self.target.path)
+        holds_files(&self.kind).then_some(&self.target.path)
     }
 }
 

@@ -1,0 +1,3 @@
+- set -a; . /etc/caplv/environment; set +a
+- envsubst '$$CAPLV_HOSTNAME $$CAPLV_PROVIDER_ID' </etc/kubeadm.yml >/etc/kubeadm.yml.new
+- mv /etc/kubeadm.yml.new /etc/kubeadm.yml
