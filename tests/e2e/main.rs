@@ -9,3 +9,4 @@ mod lab;
 mod lifecycle;
 mod nodes;
 mod placement;
+mod ship;

@@ -26,6 +26,9 @@ struct Cli {
     /// The built end-to-end tests.
     #[arg(long, hide = true)]
     e2e_binary: Option<PathBuf>,
+    /// Use this program, such as an installed one, in place of building caplv
+    #[arg(long, value_name = "FILE")]
+    caplv: Option<PathBuf>,
     #[command(subcommand)]
     task: Task,
 }
@@ -74,13 +77,13 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     // Leaving `outside` early drops the sandbox, with its processes and state.
     tokio::select! {
-        code = outside(cli.task) => code,
+        code = outside(cli.task, cli.caplv) => code,
         _ = interrupt.recv() => Ok(ExitCode::from(130)),
         _ = terminate.recv() => Ok(ExitCode::from(143)),
     }
 }
 
-async fn outside(task: Task) -> Result<ExitCode> {
+async fn outside(task: Task, given: Option<PathBuf>) -> Result<ExitCode> {
     let mut again: Vec<OsString> = vec![std::env::current_exe()?.into(), "--inside".into()];
     if let Task::Test { filters, e2e, runner_flags } = &task {
         if !e2e {
@@ -108,8 +111,11 @@ async fn outside(task: Task) -> Result<ExitCode> {
 
     let sandbox = Sandbox::prepare().await?;
     let optimised = matches!(task, Task::Bench(options) if !options.dev);
-    let caplv =
-        cargo::build(if optimised { &["--release", "--bin"] } else { &["--bin"] }, "caplv").await?;
+    let caplv = match given {
+        Some(given) => given.canonicalize()?,
+        None if optimised => cargo::build(&["--release", "--bin"], "caplv").await?,
+        None => cargo::build(&["--bin"], "caplv").await?,
+    };
     Ok(exit_code(sandbox.run(&caplv, &again).await?))
 }
 

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 declare -A package_of=(
-  [ansible-playbook]=ansible-core
+  [ansible-playbook]=ansible-core [buildah]=buildah
   [ip]=iproute2 [mke2fs]=e2fsprogs [mmdebstrap]=mmdebstrap [qemu-img]=qemu-utils
   [sfdisk]=fdisk [ssh]=openssh-client [virsh]=libvirt-clients [xmllint]=libxml2-utils
 )

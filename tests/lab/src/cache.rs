@@ -53,6 +53,8 @@ const RECIPES: &[Recipe] = &[
         needs: &["guest-packages", "ignition-packages"],
     },
     Recipe { name: "network-checkers", inputs: &[], needs: &[] },
+    Recipe { name: "image-base", inputs: &["../../deploy/Containerfile"], needs: &[] },
+    Recipe { name: "release-checkers", inputs: &["go-tools/go.mod"], needs: &[] },
 ];
 
 /// The cache's directory, outside the checkout.

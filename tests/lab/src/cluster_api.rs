@@ -31,6 +31,11 @@ pub fn bootstrap_crds() -> Result<Vec<Value>> {
     read_crds([cached("cluster-api-tools/crds.yaml")])
 }
 
+/// The kubeadm control plane provider's CRDs. Its manager is not run.
+pub fn control_plane_crds() -> Result<Vec<Value>> {
+    read_crds([cached("release-checkers/crds.yaml")])
+}
+
 /// With the labels that a release and `clusterctl init` would give them.
 fn read_crds(files: impl IntoIterator<Item = PathBuf>) -> Result<Vec<Value>> {
     let mut crds = Vec::new();
@@ -39,7 +44,7 @@ fn read_crds(files: impl IntoIterator<Item = PathBuf>) -> Result<Vec<Value>> {
     }
     for crd in &mut crds {
         crd["metadata"]["labels"]["clusterctl.cluster.x-k8s.io"] = json!("");
-        if crd["spec"]["group"] == "bootstrap.cluster.x-k8s.io" {
+        if crd["spec"]["names"]["kind"].as_str().is_some_and(|kind| kind.starts_with("Kubeadm")) {
             crd["metadata"]["labels"]["cluster.x-k8s.io/v1beta2"] = json!("v1beta2");
         }
         // Older versions would need a conversion webhook that is always up.
@@ -77,7 +82,8 @@ impl Manager {
         let (port, health) = (free_port(), free_port());
         let flags = format!(
             "--webhook-port={port} --health-addr=127.0.0.1:{health} --diagnostics-address=0
-             --skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields --feature-gates=ClusterTopology=true"
+             --skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields
+             --feature-gates=ClusterTopology=true,KubeadmBootstrapFormatIgnition=true"
         );
         let mut command = Command::new(recipe.join("bin").join(program));
         command.args(flags.split_whitespace()).arg("--webhook-cert-dir").arg(certificates);

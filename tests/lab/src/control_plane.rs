@@ -48,18 +48,23 @@ pub async fn start() -> Result<[Daemon; 2]> {
     fs::write(state("kubernetes/sa.key"), token_key.serialize_pem())?;
     fs::write(state("kubernetes/sa.pub"), token_key.public_key_pem())?;
 
-    Ok([etcd, start_api_server("kube-apiserver", PORT, &client().await?).await?])
+    Ok([etcd, start_api_server("kube-apiserver", PORT, "", &client().await?).await?])
 }
 
 /// Starts an API server with a store of its own, and waits until it serves `client`.
-pub async fn start_api_server(name: &str, port: u16, client: &Client) -> Result<Daemon> {
+pub async fn start_api_server(
+    name: &str,
+    port: u16,
+    more_flags: &str,
+    client: &Client,
+) -> Result<Daemon> {
     let flags = format!(
         "--etcd-servers=http://127.0.0.1:2379 --etcd-prefix=/{name} --advertise-address={ADDRESS} --secure-port={port}
          --tls-cert-file=apiserver.crt --tls-private-key-file=apiserver.key --client-ca-file=ca.crt
          --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=sa.pub
          --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/12
          --authorization-mode=Node,RBAC --enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement
-         --enable-bootstrap-token-auth"
+         --enable-bootstrap-token-auth {more_flags}"
     );
     let mut api_server = Daemon::start(name, &mut server("kube-apiserver", &flags))?;
     let readyz = kube::core::Request::new("").get("readyz", &Default::default())?;

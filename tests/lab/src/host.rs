@@ -97,6 +97,18 @@ struct Running {
     supervisor: Daemon,
 }
 
+/// The last part of a free address on the bridge, and the directory that holds it while it exists.
+pub(crate) fn claim_number() -> Result<(u8, PathBuf)> {
+    require_lab()?;
+    // In rotation, so that an address rests before it is used again.
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    let numbers = 2..100_u8;
+    (numbers.clone().cycle().skip(NEXT.fetch_add(1, Ordering::Relaxed)).take(numbers.len()))
+        .map(|number| (number, state(&format!("hosts/{number}"))))
+        .find(|(_, directory)| fs::create_dir(directory).is_ok())
+        .context("no address is free for another host")
+}
+
 impl Host {
     pub async fn boot() -> Result<Self> {
         Self::create(false).await
@@ -109,18 +121,7 @@ impl Host {
     }
 
     async fn create(bare: bool) -> Result<Self> {
-        require_lab()?;
-        // In rotation, so that an address rests before it is used again.
-        static NEXT: AtomicUsize = AtomicUsize::new(0);
-        let numbers = 2..100_u8;
-        let (number, directory) = (numbers
-            .clone()
-            .cycle()
-            .skip(NEXT.fetch_add(1, Ordering::Relaxed))
-            .take(numbers.len()))
-        .map(|number| (number, state(&format!("hosts/{number}"))))
-        .find(|(_, directory)| fs::create_dir(directory).is_ok())
-        .context("no address is free for another host")?;
+        let (number, directory) = claim_number()?;
         let host = Self(Arc::new(Shared { number, directory, bare, running: Mutex::default() }));
         host.power_on().await?;
         Ok(host)

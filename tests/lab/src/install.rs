@@ -117,18 +117,22 @@ async fn write_kubeconfig(client: &Client, account: &str) -> Result<()> {
     Ok(fs::write(kubeconfig_of(account), account_kubeconfig(client, account, PORT).await?)?)
 }
 
-/// A kubeconfig for a shipped ServiceAccount of the API server on `port`, which `client` leads to.
-pub async fn account_kubeconfig(client: &Client, account: &str, port: u16) -> Result<String> {
+pub(crate) async fn account_token(client: &Client, account: &str) -> Result<String> {
     const MONTH: u32 = 30 * 24 * 3600;
     let accounts = crate::object::api(client, "v1", "ServiceAccount", Some(NAMESPACE))?;
     let request = json!({"spec": {"expirationSeconds": MONTH}});
     let reply: Value =
         accounts.create_subresource("token", account, &Default::default(), &request).await?;
+    Ok(text(&reply, "/status/token")?.to_owned())
+}
+
+/// A kubeconfig for a shipped ServiceAccount of the API server on `port`, which `client` leads to.
+pub async fn account_kubeconfig(client: &Client, account: &str, port: u16) -> Result<String> {
     let server = format!("https://{ADDRESS}:{port}");
     let kubeconfig = json!({
         "apiVersion": "v1", "kind": "Config", "current-context": "lab",
         "clusters": [{"name": "lab", "cluster": {"server": server, "certificate-authority": state("kubernetes/ca.crt")}}],
-        "users": [{"name": account, "user": {"token": text(&reply, "/status/token")?}}],
+        "users": [{"name": account, "user": {"token": account_token(client, account).await?}}],
         "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": account, "namespace": NAMESPACE}}],
     });
     Ok(kubeconfig.to_string())

@@ -21,6 +21,7 @@ pub mod management;
 pub mod namespace;
 pub mod object;
 pub mod paths;
+pub mod pod;
 pub mod process;
 pub mod relay;
 pub mod sandbox;

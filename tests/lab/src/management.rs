@@ -27,13 +27,18 @@ pub struct ApiServer {
 }
 
 impl ApiServer {
-    pub async fn start(name: &str) -> Result<Self> {
+    pub async fn start(name: &str, more_flags: &str) -> Result<Self> {
         let (port, kubeconfig) = (free_port(), state(&format!("tmp/{name}.conf")));
         let first = fs::read_to_string(admin_kubeconfig())?;
         fs::write(&kubeconfig, first.replace(&format!(":{PORT}"), &format!(":{port}")))?;
         let client = control_plane::client_of(&kubeconfig).await?;
-        let _process =
-            control_plane::start_api_server(&format!("{name}-apiserver"), port, &client).await?;
+        let _process = control_plane::start_api_server(
+            &format!("{name}-apiserver"),
+            port,
+            more_flags,
+            &client,
+        )
+        .await?;
         Ok(Self { client, kubeconfig, port, _process })
     }
 }
@@ -49,7 +54,7 @@ pub struct Management {
 impl Management {
     /// The names of its logs start with `name`.
     pub async fn start(name: &str, namespace: &str) -> Result<Self> {
-        let api_server = ApiServer::start(name).await?;
+        let api_server = ApiServer::start(name, "").await?;
         let ApiServer { client, kubeconfig, port, .. } = &api_server;
         let (webhook_port, health) = (free_port(), free_port());
         let mut objects = install::shipped().await?;

@@ -56,7 +56,7 @@ impl Namespace {
     }
 
     /// The same on the API server that `kubeconfig` leads to.
-    pub(crate) async fn on(
+    pub async fn on(
         kubeconfig: &Path,
         log_prefix: &str,
         name: &str,

@@ -83,6 +83,13 @@ pub fn tail(log: &Path) -> String {
     lines[lines.len().saturating_sub(LINES)..].join("\n")
 }
 
+/// The most memory that a process has had resident.
+pub fn peak_megabytes(pid: u32) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
+    let kibibytes = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+    Ok(kibibytes.context("no VmHWM")?.parse::<f64>()? * 1024.0 / 1e6)
+}
+
 /// Where the server called `name` logs.
 pub fn log_of(name: &str) -> PathBuf {
     state(&format!("logs/{name}.log"))

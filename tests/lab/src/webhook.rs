@@ -17,7 +17,7 @@ use crate::install::{caplv, kubeconfig_of, shipped, webhooks_of};
 use crate::namespace::Namespace;
 use crate::object::{Object, merged};
 use crate::paths::state;
-use crate::process::{Daemon, free_port, log_of};
+use crate::process::{Daemon, free_port, log_of, peak_megabytes};
 use crate::relay::Relay;
 use crate::{authority, wait};
 
@@ -98,9 +98,7 @@ impl Webhook {
 
     /// The most memory that it has had resident.
     pub fn peak_megabytes(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.pid()))?;
-        let kibibytes = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
-        Ok(kibibytes.context("no VmHWM")?.parse::<f64>()? * 1024.0 / 1e6)
+        peak_megabytes(self.process.pid())
     }
 }
 

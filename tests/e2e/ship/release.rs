@@ -1,0 +1,126 @@
+//! The release files and the workflows that publish them.
+
+use std::fs;
+
+use caplv_lab::cluster_api::{clusterctl, control_plane_crds};
+use caplv_lab::install::{apply_all, shipped};
+use caplv_lab::kubectl::{documents, kubectl};
+use caplv_lab::management::Management;
+use caplv_lab::object::{CAPLV, CLUSTER_API, api, text};
+use caplv_lab::paths::{cached, checkout};
+use caplv_lab::pod::items;
+use caplv_lab::prelude::*;
+use caplv_lab::process::run;
+use tokio::process::Command;
+
+use super::{Repository, VERSION};
+
+const ENDPOINT: &str = "203.0.113.5";
+
+#[tokio::test]
+async fn the_components_are_the_kustomize_base() -> Result<()> {
+    let repository = Repository::write().await?;
+    let sorted = |mut objects: Vec<Value>| {
+        objects.sort_by_key(|object| format!("{} {}", object["kind"], object["metadata"]["name"]));
+        objects
+    };
+    let released = sorted(documents(&fs::read_to_string(&repository.components)?)?);
+    let base = sorted(shipped().await?);
+    assert_eq!(released.len(), base.len());
+    released.iter().zip(&base).for_each(|(released, base)| assert_eq!(released, base));
+
+    let mut short = Command::new("caplv");
+    short
+        .args(["manifests", "release", ".", "--image", "team/caplv"])
+        .current_dir(&repository.directory);
+    assert!(format!("{:?}", run(&mut short).await).contains("needs the registry too"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn actionlint_accepts_the_workflows() -> Result<()> {
+    let workflows = fs::read_dir(checkout(".github/workflows"))?.flatten().map(|file| file.path());
+    let mut actionlint = Command::new(cached("release-checkers/bin/actionlint"));
+    assert_eq!(run(actionlint.args(workflows).current_dir(checkout("."))).await?, "");
+    Ok(())
+}
+
+#[tokio::test]
+async fn clusterctl_generates_every_flavor_and_each_is_admitted() -> Result<()> {
+    let (management, repository) =
+        tokio::try_join!(Management::start("flavors", "flavors"), Repository::write())?;
+    let client = &management.api_server.client;
+    let kubeconfig = format!("--kubeconfig={}", management.api_server.kubeconfig.display());
+    apply_all(client, control_plane_crds()?).await?;
+    let digest = |digit: &str| digit.repeat(64);
+    let variables = json!({
+        "CONTROL_PLANE_ENDPOINT_IP": ENDPOINT,
+        "LIBVIRT_IMAGE_URL": "https://images.example.com/node.qcow2.xz?a=b#c",
+        "LIBVIRT_IMAGE_SHA256": digest("1"),
+        "LIBVIRT_KERNEL_URL": "https://images.example.com/vmlinuz",
+        "LIBVIRT_KERNEL_SHA256": digest("2"),
+        "LIBVIRT_INITRAMFS_URL": "https://images.example.com/initramfs.img",
+        "LIBVIRT_INITRAMFS_SHA256": digest("3"),
+        "LIBVIRT_KERNEL_ARGS": r#"root=LABEL=root note="a: b""#,
+        "LOAD_BALANCER_BRIDGE": "br1",
+        "LOAD_BALANCER_POOL": "public",
+    });
+    let config = repository.config(&[], variables)?;
+
+    let folder = repository.components.parent().context("no folder")?;
+    let mut generated = serde_json::Map::new();
+    for file in fs::read_dir(folder)? {
+        let file = file?.file_name().to_string_lossy().replace(".yaml", "");
+        let Some(suffix) = file.strip_prefix("cluster-template") else { continue };
+        let flavor = suffix.replacen('-', "--flavor=", 1);
+        let yaml = clusterctl(&format!(
+            "generate cluster c{suffix} {config} {kubeconfig} --infrastructure libvirt:{VERSION} {flavor}
+             --target-namespace flavors --kubernetes-version v1.34.3 --worker-machine-count 2"
+        ))
+        .await?;
+        let reply = kubectl(&[&kubeconfig, "apply", "-f", "-"], &yaml).await?;
+        assert!(reply.succeeded && !reply.stderr.contains("spec."), "{file}: {}", reply.stderr);
+        generated.insert(suffix.into(), documents(&yaml)?.into());
+    }
+
+    let part = |flavor: &str, kind: &str, pointer: &str| {
+        let last = items(&generated[flavor]).filter(|object| object["kind"] == kind).last();
+        last.and_then(|object| object.pointer(pointer)).cloned().unwrap_or_default()
+    };
+    let machine = |flavor, field| {
+        part(flavor, "LibvirtMachineTemplate", &format!("/spec/template/spec/{field}"))
+    };
+    let node_name = "/spec/template/spec/joinConfiguration/nodeRegistration/name";
+    let kernel_arguments = "/spec/bootArtifacts/kernelArgs";
+    assert_eq!(part("", "KubeadmConfigTemplate", node_name), "{{ ds.meta_data.local_hostname }}");
+    assert_eq!(part("-flatcar", "KubeadmConfigTemplate", node_name), "${CAPLV_HOSTNAME}");
+    assert_eq!(
+        part("-direct-boot", "LibvirtCluster", kernel_arguments),
+        r#"root=LABEL=root note="a: b""#
+    );
+    assert_eq!(machine("", "rootDisk/ephemeralPool"), Value::Null);
+    assert_eq!(machine("-session-tmpfs", "rootDisk/ephemeralPool"), true);
+    assert_eq!(machine("-metallb", "vrfs/0/interfaces"), json!(["net1"]));
+    let script = part("-flatcar", "KubeadmControlPlane", "/spec/kubeadmConfigSpec/files/0/content");
+    assert_eq!(script, fs::read_to_string(checkout("deploy/clusterctl/parts/kube-vip.sh"))?);
+
+    // The class's patches make the same infrastructure as the plain template.
+    let object = |api_version, kind, name: &str| {
+        Object::new(client, api_version, kind, Some("flavors"), name)
+    };
+    let cluster = object(CLUSTER_API, "Cluster", "c-topology")?;
+    let stored =
+        cluster.wait("its parts", |it| it["spec"]["infrastructureRef"].is_object()).await?;
+    let stamped = object(CAPLV, "LibvirtCluster", text(&stored, "/spec/infrastructureRef/name")?)?;
+    let plain = object(CAPLV, "LibvirtCluster", "c")?;
+    assert_eq!(stamped.ready().await?["spec"], plain.ready().await?["spec"]);
+    let templates = api(client, CAPLV, "LibvirtMachineTemplate", Some("flavors"))?;
+    let owned = kube::api::ListParams::default().labels("topology.cluster.x-k8s.io/owned");
+    let both = async || Ok(Some(templates.list(&owned).await?.items).filter(|it| it.len() == 2));
+    for template in eventually("the class's machine templates", both).await? {
+        for field in ["domain", "network", "rootDisk"] {
+            assert_eq!(template.data["spec"]["template"]["spec"][field], machine("", field));
+        }
+    }
+    Ok(())
+}
