@@ -165,7 +165,8 @@ impl Lookup for View<'_> {
     }
 
     fn cluster(&self, key: &Key) -> Option<Arc<LibvirtCluster>> {
-        self.caches.libvirt_clusters.get(&self.caches.clusters.get(key)?.infrastructure()?)
+        let mut all = self.caches.libvirt_clusters.within(&key.namespace).into_iter();
+        all.find_map(|(_, cluster)| (cluster.cluster_key() == *key).then_some(cluster))
     }
 
     fn claims(&self) -> &Claims {
