@@ -34,5 +34,5 @@ for way in from_git from_crates; do
   (cd "$work" && "$way" --root "$work/$way" --target-dir "${INSTALL_TARGET_DIR:-$work/target}" "$@")
   rm -rf "$work/sources"
   (cd / && "$work/$way/bin/caplv" manifests crds) | diff - crds/crds.yaml
-  cargo lab --caplv "$work/$way/bin/caplv" test --e2e ship::onboarding ship::release::the_components
+  cargo lab --caplv "$work/$way/bin/caplv" test --e2e admission::command ship::onboarding ship::release::the_components
 done

@@ -20,7 +20,7 @@ jobs:
           environment-name: tools
           create-args: go rust=1.95
       - run: sudo --preserve-env env "PATH=$(dirname "$MAMBA_EXE"):$PATH" .ci/run
-      - if: github.ref_type == 'tag'
+      - if: github.event_name == 'push'
         run: sudo --preserve-env env "PATH=$(dirname "$MAMBA_EXE"):$PATH" tests/install.sh
       - run: git diff --exit-code
 

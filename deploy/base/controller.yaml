@@ -35,6 +35,7 @@ spec:
             - controller
             - --leader-elect
             - --base-image-cache-dir=/var/cache/caplv
+            - --base-image-cache-size=8Gi
             - --health-probe-bind-address=:8081
             - --metrics-bind-address=:8080
             - --logging-format=json
@@ -43,7 +44,7 @@ spec:
             - {name: metrics, containerPort: 8080}
           # docs/limits.md says what these rest on.
           resources:
-            requests: {cpu: 50m, memory: 128Mi}
+            requests: {cpu: 50m, memory: 128Mi, ephemeral-storage: 8Gi}
             limits: {memory: 1Gi}
           volumeMounts:
             - {name: cache, mountPath: /var/cache/caplv}
