@@ -97,14 +97,16 @@ async fn bootstrap_data_is_waited_for_and_checked() -> Result<()> {
 
 #[tokio::test]
 async fn a_failed_first_start_is_no_provisioning_and_is_tried_again() -> Result<()> {
-    let (namespace, host) = lab().await?;
-    // Passes for a bridge until libvirt plugs the VM into it.
-    host.sh("ip tuntap add br7 mode tap").await?;
+    let (namespace, host) = (Namespace::new().await?, Host::boot().await?);
+    // The health check vouches for a bridge that is gone by the start.
+    host.sh("ip link add br7 type bridge").await?;
+    namespace.register("lab", &host, json!({})).await?.ready().await?;
+    host.sh("ip link delete br7").await?;
     let machine = namespace.machine("worker", json!({"network": {"name": "br7"}})).await?;
     assert_says(&machine.reason("Ready", "DomainStartFailed").await?, &["br7"]);
     let object = machine.get().await?;
     assert!(object["spec"]["providerID"].is_null() && object["status"]["failureReason"].is_null());
 
-    host.sh("ip link delete br7; ip link add br7 type bridge").await?;
+    host.sh("ip link add br7 type bridge").await?;
     machine.ready().await.map(drop)
 }
