@@ -21,7 +21,7 @@ use crate::workload;
 
 impl MachineReconciler {
     pub(super) async fn delete(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
-        if !has_finalizer(&*pass.machine, MACHINE_FINALIZER) {
+        if self.released || !has_finalizer(&*pass.machine, MACHINE_FINALIZER) {
             return Ok(());
         }
         let abandoned = pass.machine.annotations().contains_key(ABANDON_ANNOTATION);
@@ -42,6 +42,7 @@ impl MachineReconciler {
         pass.context
             .set_finalizer(machines, latest.ok_or(Halt::NoNews)?, MACHINE_FINALIZER, false)
             .await?;
+        self.released = true;
         tracing::info!("deleted");
         Ok(())
     }

@@ -55,6 +55,9 @@ pub struct MachineReconciler {
     credentials_backoff: Backoff,
     /// When the guest was asked to shut down.
     asked_to_stop: Option<Instant>,
+    /// The API server answers the last finalizer's removal with the old version, so the cache keeps
+    /// that until its watch catches up, and the cleanup's own events would start another.
+    released: bool,
 }
 
 /// What one pass works on.

@@ -33,8 +33,11 @@ async fn bootstrap_data_leaves_the_host_once_the_node_has_joined_and_the_vm_stil
             .await?;
         let stem =
             text(&waiting, "/status/artifacts/rootDiskVolume")?.trim_end_matches("root.qcow2");
-        let path =
-            host.sh(&format!("find {POOL} /run -name '{stem}*' -type f ! -name '*.qcow2'")).await?;
+        let path = host
+            .sh(&format!(
+                "find {POOL} /run -name '{stem}*' -type f ! -name '*.qcow2' ! -name '*nosave*'"
+            ))
+            .await?;
         let stored =
             || anyhow::Ok(String::from_utf8_lossy(&std::fs::read(host.path(&path)?)?).into_owned());
         let before = stored()?;
