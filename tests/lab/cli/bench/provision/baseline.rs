@@ -35,9 +35,7 @@ impl Baseline {
         let xml = host.virsh(&format!("dumpxml --inactive {domain}")).await?;
         ensure!(xml.contains(&seed_path), "the model's seed is not {seed_path}:\n{xml}");
         // Nothing of the baseline's but its root disk is in the pool.
-        let xml = xml
-            .replace(&seed_path, SEED)
-            .replace(&format!("<log file='{pool}"), "<log file='/var/log/libvirt");
+        let xml = xml.replace(&seed_path, SEED);
         host.sh("echo 'caplv ALL=NOPASSWD: /usr/bin/mkdir, /usr/bin/tee, /usr/bin/rm' >/etc/sudoers.d/baseline").await?;
 
         // OpenSSH's default key exchange takes far longer than that of Go's client.

@@ -71,7 +71,10 @@ pub async fn run(figures: &mut Figures) -> Result<()> {
         machine.remove().await?;
     }
 
-    ensure!(host.snapshot().await? == before, "the benchmark left something on the host");
+    // The baseline's domain writes the model's console log, and has no step that removes it.
+    host.sh("rm -f /var/log/libvirt/qemu/*-model-*-console.log").await?;
+    let after = host.snapshot().await?;
+    ensure!(after == before, "the benchmark left something on the host:\n{after}");
     namespace.close();
     Ok(())
 }
