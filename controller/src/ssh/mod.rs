@@ -7,11 +7,13 @@ mod config;
 mod key_directory;
 mod login;
 
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
 use openssh::Stdio;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
+use tokio::net::UnixStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
@@ -99,9 +101,11 @@ impl Ssh {
     pub async fn channel(&self, command: &str) -> Result<(Channel, ChannelGuard), Error> {
         let turn = self.channels.clone().acquire_owned().await.map_err(Error::transport)?;
         in_time(async {
-            let (mut child, reader) =
-                self.spawn(&format!("exec {command}"), &[], Stdio::null()).await?;
-            let writer = child.stdin().take().ok_or_else(no_stream)?;
+            // Images go this way, and a socket carries them in larger pieces than a pipe.
+            let (writer, input) = UnixStream::pair().map_err(Error::transport)?;
+            let input = OwnedFd::from(input.into_std().map_err(Error::transport)?).into();
+            let (child, reader) =
+                self.spawn(&format!("exec {command}"), &[], input, Stdio::null()).await?;
             let channel = Channel { reader: Box::new(reader), writer: Box::new(writer) };
             Ok((channel, ChannelGuard { _command: child, _turn: turn }))
         })
@@ -112,7 +116,8 @@ impl Ssh {
     pub async fn script(&self, script: &'static str, arguments: &[&str]) -> Result<String, Error> {
         let _turn = self.scripts.acquire().await;
         in_time(async {
-            let (mut child, stdout) = self.spawn(script, arguments, Stdio::piped()).await?;
+            let (mut child, stdout) =
+                self.spawn(script, arguments, Stdio::null(), Stdio::piped()).await?;
             let stderr = child.stderr().take().ok_or_else(no_stream)?;
             let (output, complaints) = tokio::try_join!(read_text(stdout), read_text(stderr))?;
             let status = child.wait().await;
@@ -132,12 +137,13 @@ impl Ssh {
         &self,
         script: &str,
         arguments: &[&str],
+        stdin: Stdio,
         stderr: Stdio,
     ) -> Result<(openssh::Child<Arc<openssh::Session>>, BufReader<openssh::ChildStdout>), Error>
     {
         let mut command = self.session.clone().arc_command("sh");
         command.arg("-c").arg(marked(script)).arg("sh").args(arguments);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr);
+        command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr);
         let mut child = command.spawn().await.map_err(Error::transport)?;
         let mut stdout = BufReader::new(child.stdout().take().ok_or_else(no_stream)?);
         if !skip_chatter(&mut stdout).await {

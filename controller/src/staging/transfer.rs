@@ -18,7 +18,8 @@ use crate::ssh;
 
 /// A pool that fills in mid-stream can crash the daemon, and the size may not be known yet. So the
 /// file goes in streams of at most this much, with a look at the free space before each.
-const LARGEST_WINDOW: u64 = 128 << 20;
+const LARGEST_WINDOW: u64 = 1 << 30;
+const FLUSH_EVERY: u64 = 256 << 20;
 const KEPT_FREE: u64 = 16 << 20;
 /// Each waits about five seconds for the pool's other jobs, which may be long clones.
 const REFRESH_ATTEMPTS: usize = 120;
@@ -181,7 +182,7 @@ impl Transfer<'_> {
         written: watch::Sender<()>,
     ) -> Result<(), Error> {
         let side = self.link.side_channel().await?;
-        let (mut offset, mut stored) = (0, 0);
+        let (mut offset, mut stored, mut flushed) = (0, 0, 0);
         let mut pieces = self.download.read(0).await?;
         while !pieces.is_empty() {
             let needed = self.download.stored_bytes()?.saturating_sub(stored);
@@ -203,6 +204,10 @@ impl Transfer<'_> {
                     }
                 }
                 self.sent.store(offset, Ordering::Relaxed);
+                if stored - flushed >= FLUSH_EVERY {
+                    flushed = stored;
+                    written.send_replace(());
+                }
                 pieces = self.download.read(offset).await?;
             }
             upload.finish().await?;
