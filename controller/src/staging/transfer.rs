@@ -19,7 +19,7 @@ use crate::ssh;
 /// A pool that fills in mid-stream can crash the daemon, and the size may not be known yet. So the
 /// file goes in streams of at most this much, with a look at the free space before each.
 const LARGEST_WINDOW: u64 = 1 << 30;
-const FLUSH_EVERY: u64 = 256 << 20;
+const FLUSH_EVERY: u64 = 64 << 20;
 const KEPT_FREE: u64 = 16 << 20;
 /// Each waits about five seconds for the pool's other jobs, which may be long clones.
 const REFRESH_ATTEMPTS: usize = 120;
