@@ -91,6 +91,25 @@ async fn every_transport_public_and_private_boots_a_guest() -> Result<()> {
 }
 
 #[tokio::test]
+async fn what_each_compressor_writes_is_unpacked_whatever_its_name() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.publish("(head -c 64K /dev/urandom; seq 200000) >os").await?;
+    let sha256 = digest(&lab.web.file("os")).await?;
+    for (index, compressor) in ["gzip", "xz", "zstd", "pzstd", "bzip2"].into_iter().enumerate() {
+        let name = format!("os{index}");
+        // In two members, as parallel compressors write them.
+        lab.publish(&format!("split -n 2 --filter='{compressor} -c' os >{name}")).await?;
+        lab.name_image(&name, https(json!({"url": lab.web.url(&name)}))).await?;
+        let machine = lab.namespace.ownerless_machine(&name, json!({})).await?;
+        machine.adopt(json!({})).await?;
+        assert_says(&machine.reason(STAGED, "Staged").await?, &[&name, &sha256]);
+        assert_eq!(volume_digest(&lab.host, &name).await?, sha256, "{compressor}");
+        machine.remove().await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_redirect_to_a_server_with_no_length_takes_one_get_and_no_credentials() -> Result<()> {
     let lab = Lab::new().await?;
     lab.publish("head -c 2M /dev/zero >os").await?;

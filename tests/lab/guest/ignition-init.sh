@@ -17,7 +17,9 @@ stage() {
 read -r started _ </proc/uptime
 stage fetch-offline
 read -r fetched _ </proc/uptime
-echo "Ignition read its config from $started to $fetched s"
+cat /sys/firmware/qemu_fw_cfg/by_name/opt/com.coreos/config/raw >/dev/null 2>&1
+read -r copied _ </proc/uptime
+echo "Ignition began at $started, had its config at $fetched, and cat had it at $copied s"
 stage files
 
 /sbin/systemd-networkd &

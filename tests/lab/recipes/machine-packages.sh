@@ -6,6 +6,7 @@ declare -A package_of=(
   [ansible-playbook]=ansible-core [buildah]=buildah
   [ip]=iproute2 [mke2fs]=e2fsprogs [mmdebstrap]=mmdebstrap [qemu-img]=qemu-utils
   [sfdisk]=fdisk [ssh]=openssh-client [virsh]=libvirt-clients [xmllint]=libxml2-utils
+  [bzip2]=bzip2 [xz]=xz-utils [zstd]=zstd
 )
 missing=()
 for program in "${!package_of[@]}"; do

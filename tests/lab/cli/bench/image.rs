@@ -13,7 +13,7 @@ use caplv_lab::{authority, cache};
 
 use super::Figures;
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 const POOL: &str = "/var/lib/libvirt/images";
 
 /// The first GiB of the lab's two Debian systems and its Kubernetes programs.
@@ -25,12 +25,16 @@ const MAKE_IMAGE: &str = r#"
     mv gz "$IMAGE"
 "#;
 const DOWNLOAD: &str = r#"curl --silent --fail "$URL" | gunzip >image"#;
-const UPLOAD: &str = r#"
+/// Runs `$REMOTE` on the host, with the image as its input.
+const SEND: &str = r#"
     ssh -F none -o KexAlgorithms=curve25519-sha256 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null \
-        -c aes128-gcm@openssh.com -o LogLevel=ERROR -i "$KEY" "caplv@$HOST" "cat >/var/tmp/image && virsh -q -c qemu:///system \
-        'vol-create-as default usual $(stat -c %s image); vol-upload --pool default usual /var/tmp/image' \
-        && rm /var/tmp/image" <image
+        -c aes128-gcm@openssh.com -o LogLevel=ERROR -i "$KEY" "caplv@$HOST" "size=$(stat -c %s image); $REMOTE" <image
 "#;
+const THROUGH_A_FILE: &str = r#"cat >/var/tmp/image && virsh -q -c qemu:///system \
+    "vol-create-as default usual $size; vol-upload --pool default usual /var/tmp/image" && rm /var/tmp/image"#;
+/// What SSH and libvirt themselves cost.
+const STREAMED: &str = r#"virsh -q -c qemu:///system \
+    "vol-create-as default usual $size; vol-upload --pool default usual /dev/stdin""#;
 
 pub async fn run(figures: &mut Figures) -> Result<()> {
     let (namespace, web) = (Namespace::empty().await?, Web::start().await?);
@@ -43,9 +47,10 @@ pub async fn run(figures: &mut Figures) -> Result<()> {
 
     for round in 0..ROUNDS {
         let directory = bench.start_afresh().await?;
-        let download = bench.usual(DOWNLOAD, directory.path()).await?;
-        let upload = bench.usual(UPLOAD, directory.path()).await?;
-        bench.host.virsh("vol-delete --pool default usual").await?;
+        let download = bench.download(directory.path()).await?;
+        let upload = bench.upload(THROUGH_A_FILE, directory.path()).await?;
+        let streamed = bench.upload(STREAMED, directory.path()).await?;
+        figures.add_time("stage_bare_stream", streamed, Some(upload));
         let (name, unpacked) = (format!("os{round}"), directory.path().join("image"));
 
         let cold = bench.stage(&name, "os.gz", Some(&unpacked)).await?;
@@ -94,6 +99,11 @@ async fn flushed() -> Result<Instant> {
     shell(&mut tool("bash"), "sync").await.map(|()| Instant::now())
 }
 
+async fn timed(bash: &mut tokio::process::Command, script: &str) -> Result<Duration> {
+    let start = flushed().await?;
+    shell(bash, script).await.map(|()| start.elapsed())
+}
+
 struct Bench {
     namespace: Namespace,
     host: Host,
@@ -111,12 +121,23 @@ impl Bench {
         Ok(directory)
     }
 
-    async fn usual(&self, script: &str, directory: &Path) -> Result<Duration> {
+    async fn download(&self, directory: &Path) -> Result<Duration> {
+        timed(tool("bash").current_dir(directory).env("URL", self.web.url("os.gz")), DOWNLOAD).await
+    }
+
+    async fn upload(&self, remote: &str, directory: &Path) -> Result<Duration> {
         let mut bash = tool("bash");
-        bash.current_dir(directory).env("URL", self.web.url("os.gz"));
+        bash.current_dir(directory).env("REMOTE", remote);
         bash.env("KEY", self.host.client_key()).env("HOST", self.host.address().to_string());
-        let start = flushed().await?;
-        shell(&mut bash, script).await.map(|()| start.elapsed())
+        let elapsed = timed(&mut bash, SEND).await?;
+        self.compare("usual", &directory.join("image")).await?;
+        self.host.virsh("vol-delete --pool default usual").await?;
+        Ok(elapsed)
+    }
+
+    async fn compare(&self, volume: &str, expected: &Path) -> Result<()> {
+        let staged = self.host.path(&format!("{POOL}/{volume}"))?;
+        caplv_lab::process::run(tool("cmp").arg(staged).arg(expected)).await.map(drop)
     }
 
     /// The time from a machine's adoption until its image is staged. The image is then removed.
@@ -131,8 +152,7 @@ impl Bench {
         let elapsed = start.elapsed();
 
         if let Some(expected) = expected {
-            let staged = self.host.path(&format!("{POOL}/{name}"))?;
-            caplv_lab::process::run(tool("cmp").arg(staged).arg(expected)).await?;
+            self.compare(name, expected).await?;
         }
         machine.remove().await?;
         self.host

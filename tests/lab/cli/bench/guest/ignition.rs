@@ -44,20 +44,23 @@ pub async fn run(figures: &mut Figures) -> Result<()> {
         .await?;
         host.virsh(&format!("destroy {domain}")).await?;
         boots += 1;
-        anyhow::Ok(seconds * 1000.0)
+        anyhow::Ok(seconds.map(|seconds| seconds * 1000.0))
     };
     for _ in 0..ROUNDS {
         let (ours, baseline) = (read_time(&wrapped).await?, read_time(&plain).await?);
-        figures.add("ignition_read", "ms", ours, Some(baseline));
+        figures.add("ignition_read", "ms", ours[0], Some(baseline[0]));
+        figures.add("ignition_fw_cfg", "ms", ours[1], Some(baseline[1]));
     }
     namespace.close();
     Ok(())
 }
 
-fn seconds_reading(line: &str) -> Option<f64> {
-    let times = line.split_once("Ignition read its config from ")?.1.strip_suffix(" s")?;
-    let (start, end) = times.split_once(" to ")?;
-    Some(end.parse::<f64>().ok()? - start.parse::<f64>().ok()?)
+/// The time of Ignition's whole fetch stage, and that of a bare read of the same file.
+fn seconds_reading(line: &str) -> Option<[f64; 2]> {
+    let words = line.split_once("Ignition began at ")?.1.strip_suffix(" s")?.split([' ', ',']);
+    let times: Vec<f64> = words.filter_map(|word| word.parse().ok()).collect();
+    let [started, fetched, copied] = times[..] else { return None };
+    Some([fetched - started, copied - fetched])
 }
 
 /// Debian's unit files, scripts and CA certificates, one of each in turn.

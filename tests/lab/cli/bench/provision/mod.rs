@@ -45,11 +45,9 @@ pub async fn run(figures: &mut Figures) -> Result<()> {
                 time(&machine, machine.announce_bootstrap(&secret), is_provisioned).await?;
             figures.add_time(&format!("provision_{suffix}"), create, Some(baseline_create));
             if round_trip.is_zero() {
-                figures.add_time(
-                    "provision_overhead_ms",
-                    create - last_start_call(&host).await?,
-                    None,
-                );
+                let start_call = last_start_call(&host).await?;
+                figures.add_time("provision_overhead_ms", create - start_call, None);
+                figures.add_time("provision_start_call", start_call, Some(baseline_create));
             }
             let delete = time(&machine, machine.delete(), Value::is_null).await?;
             figures.add_time(&format!("delete_{suffix}"), delete, Some(baseline_delete));
@@ -88,6 +86,8 @@ pub(super) async fn time<T>(
     let mut watch = object.watch();
     let triggered = async {
         settle().await;
+        // The watch has taken the lab's open connection, and a new one's first request stalls 40 ms.
+        object.exists().await?;
         let start = Instant::now();
         trigger.await.map(|_| start)
     };
