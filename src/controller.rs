@@ -9,6 +9,9 @@ use caplv_crds::value::Quantity;
 
 use crate::process::{self, ProcessFlags};
 
+/// Each connected host takes four, and container runtimes start a process with a soft limit of 1,024.
+const DESCRIPTORS: u64 = 1 << 16;
+
 #[derive(clap::Args)]
 pub struct Flags {
     /// Work only while holding a Lease, so that several replicas can run
@@ -41,6 +44,7 @@ pub struct Flags {
 #[tokio::main]
 pub async fn run(flags: Flags) -> anyhow::Result<()> {
     let process = flags.process.start().await?;
+    rlimit::increase_nofile_limit(DESCRIPTORS)?;
     // Cluster API's manifests pass an empty value for "all".
     let given = |value: Option<String>| value.filter(|value| !value.is_empty());
     let options = Options {

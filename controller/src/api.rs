@@ -12,6 +12,7 @@ use kube::{Api, Client, Resource, ResourceExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use crate::condition::shorten;
 use crate::context::Context;
@@ -19,6 +20,8 @@ use crate::watch::{Cache, Key};
 
 const NAME: &str = "caplv-controller";
 const REQUEST_DEADLINE: Duration = Duration::from_secs(45);
+/// Each takes a connection of its own.
+const REQUESTS_AT_ONCE: usize = 64;
 const LONGEST_EVENT_NOTE: usize = 1024;
 
 pub trait Namespaced:
@@ -47,6 +50,27 @@ pub async fn in_time<T>(request: impl Future<Output = kube::Result<T>>) -> kube:
     tokio::time::timeout(REQUEST_DEADLINE, request)
         .await
         .map_err(|late| kube::Error::Service(late.into()))?
+}
+
+/// The requests in progress. Their deadlines do not run while they queue.
+#[derive(Clone)]
+pub struct Requests(Arc<Semaphore>);
+
+impl Default for Requests {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(REQUESTS_AT_ONCE)))
+    }
+}
+
+impl Requests {
+    pub async fn send<T>(&self, request: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
+        let _turn = self.0.acquire().await;
+        in_time(request).await
+    }
+
+    pub fn are_queueing(&self) -> bool {
+        self.0.available_permits() == 0
+    }
 }
 
 /// Whether a request failed only because its object changed or went meanwhile.
@@ -84,7 +108,7 @@ impl Context {
     }
 
     pub async fn read_secret(&self, key: &Key) -> kube::Result<Option<Secret>> {
-        read_secret(&self.client, key).await
+        self.requests.send(read_secret(&self.client, key)).await
     }
 
     pub async fn merge<K: Namespaced>(
@@ -93,12 +117,8 @@ impl Context {
         object: &K,
         patch: Value,
     ) -> kube::Result<Arc<K>> {
-        let written = in_time(self.api(object).patch(
-            &object.name_any(),
-            &patch_params(),
-            &Patch::Merge(patch),
-        ))
-        .await?;
+        let (api, name, patch) = (self.api(object), object.name_any(), Patch::Merge(patch));
+        let written = self.requests.send(api.patch(&name, &patch_params(), &patch)).await?;
         Ok(cache.written(written))
     }
 
@@ -136,10 +156,9 @@ impl Context {
         ]);
         let patch =
             Patch::Json::<()>(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
-        Ok(cache.written(
-            in_time(self.api(&*object).patch_status(&object.name_any(), &patch_params(), &patch))
-                .await?,
-        ))
+        let (api, name) = (self.api(&*object), object.name_any());
+        let written = self.requests.send(api.patch_status(&name, &patch_params(), &patch)).await?;
+        Ok(cache.written(written))
     }
 
     /// Logs a transition and records it as a Kubernetes Event, without waiting for that.
@@ -161,8 +180,9 @@ impl Context {
         // A recorder of its own keeps no history: a transition is never a repeat.
         let (recorder, regarding) =
             (Recorder::new(self.client.clone(), NAME.into()), object.object_ref(&()));
+        let requests = self.requests.clone();
         tokio::spawn(async move {
-            if let Err(error) = in_time(recorder.publish(&event, &regarding)).await {
+            if let Err(error) = requests.send(recorder.publish(&event, &regarding)).await {
                 tracing::debug!(%error, "an event was not recorded");
             }
         });

@@ -116,7 +116,7 @@ fn failure_domains(
     namespace: &str,
     interests: &Interests,
 ) -> Vec<FailureDomain> {
-    interests.add(Topic::Hosts(namespace.into()));
+    interests.add(Topic::FailureDomains(namespace.into()));
     let hosts = context.caches.hosts.within(namespace);
     let names: BTreeSet<_> =
         hosts.iter().filter_map(|(_, host)| host.spec.failure_domain()).collect();

@@ -15,7 +15,8 @@ use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
-use crate::host::Connections;
+use crate::api::Requests;
+use crate::host::{Connections, Logins};
 use crate::ledger::Ledger;
 use crate::move_label::SecretUsers;
 use crate::ssh::KeyDirectory;
@@ -44,11 +45,13 @@ pub type SecretMetadata = PartialObjectMeta<Secret>;
 
 pub struct Context {
     pub client: Client,
+    pub requests: Requests,
     pub options: Options,
     pub caches: Caches,
     pub topics: Arc<Topics>,
     pub ledger: Mutex<Ledger>,
     pub connections: Connections,
+    pub logins: Logins,
     pub workloads: Workloads,
     pub node_reports: Reports,
     pub staging: Staging,
@@ -81,10 +84,12 @@ impl Context {
             client,
             options,
             keys,
+            requests: Requests::default(),
             caches: Caches::default(),
             topics: Arc::default(),
             ledger: Mutex::default(),
             connections: Connections::default(),
+            logins: Logins::default(),
             workloads: Workloads::default(),
             node_reports: Reports::default(),
             secret_users: SecretUsers::default(),

@@ -24,6 +24,16 @@ pub struct SecretUsers(Mutex<HashMap<Key, HashMap<User, bool>>>);
 /// An object's kind and name.
 type User = (String, String);
 
+impl SecretUsers {
+    /// The objects of one kind that name this Secret.
+    pub fn of<K: Kind>(&self, secret: &Key) -> Vec<Key> {
+        let secrets = self.0.lock();
+        let users = secrets.get(secret).into_iter().flat_map(HashMap::keys);
+        let of_kind = users.filter(|(kind, _)| *kind == K::kind(&()));
+        of_kind.map(|(_, name)| Key::new(&secret.namespace, name)).collect()
+    }
+}
+
 #[derive(Default)]
 pub struct MoveLabeller;
 

@@ -33,7 +33,11 @@ pub async fn watch_everything(context: &Arc<Context>) {
             if change.touches(LibvirtHost::inventory) {
                 context.topics.announce(&Topic::Inventory(change.key.clone()));
             }
+            if change.touches(|host| host.spec.failure_domain()) {
+                context.topics.announce(&Topic::FailureDomains(change.key.namespace.clone()));
+            }
             if change.beyond_status() || change.touches(offer) {
+                context.ledger.lock().record_host(change.key, change.new);
                 context.topics.announce(&Topic::Hosts(change.key.namespace.clone()));
             }
             if change.beyond_status() {
@@ -54,6 +58,7 @@ pub async fn watch_everything(context: &Arc<Context>) {
         follow(context, &caches.libvirt_clusters, move |context, change| {
             for_clusters.user_changed(context, &change);
             if change.beyond_status() {
+                context.ledger.lock().record_cluster(change.key, change.new);
                 context.topics.announce(&Topic::LibvirtCluster(change.key.clone()));
                 clusters.wake(change.key);
             }

@@ -31,10 +31,8 @@ impl Reconciler for KeyKeeper {
         }
         let key = Key::of(&*secret);
         let uses_it = |host: &LibvirtHost| host.secret_names().contains(&key.name.as_str());
-        let mut users = context.caches.hosts.within(&key.namespace);
-        users.retain(|(_, host)| uses_it(host));
         // One host that needs the key is reason enough, so only that one is followed.
-        let needed = users.into_iter().any(|(host, _)| {
+        let needed = context.secret_users.of::<LibvirtHost>(&key).into_iter().any(|host| {
             interests.add(Topic::Host(host.clone()));
             if is_deleting(&*secret) {
                 interests.add(Topic::Tenants(host.clone()));

@@ -9,6 +9,7 @@ mod fault;
 mod inventory;
 mod key_keeper;
 mod link;
+mod logins;
 mod logs;
 mod probe;
 mod session;
@@ -32,6 +33,7 @@ use events::EventPump;
 pub use fault::{Fault, Reason};
 pub use key_keeper::KeyKeeper;
 pub use link::{Error, Link};
+pub use logins::Logins;
 pub use probe::Facts;
 
 use crate::api::is_deleting;
@@ -177,7 +179,10 @@ impl HostReconciler {
             }
         }
         if self.next_check.is_none_or(|due| due <= Instant::now()) {
-            self.check(pass, valid).await?;
+            let (logins, was_unreachable) = (&pass.context.logins, pass.was_unreachable());
+            let connected = self.held.is_some();
+            let check = Box::pin(self.check(pass, valid));
+            if connected { check.await? } else { logins.in_turn(was_unreachable, check).await? }
         }
         if self.held.is_none() {
             pass.report_resting();

@@ -29,6 +29,10 @@ impl Pass<'_> {
         self.status.ready && checked == self.host.metadata.generation && !live
     }
 
+    pub(super) fn was_unreachable(&self) -> bool {
+        condition::find(&self.status.conditions, REACHABLE).is_some_and(|it| it.status == "False")
+    }
+
     pub(super) fn report_resting(&mut self) {
         if let Some(inventory) = &mut self.status.inventory {
             inventory.live = false;

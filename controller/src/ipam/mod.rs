@@ -15,7 +15,7 @@ pub use endpoint::claim_endpoint;
 use objects::ClaimSpec;
 pub use objects::{Address, Claim};
 
-use crate::api::{in_time, is_deleting};
+use crate::api::is_deleting;
 use crate::condition::{self, READY};
 use crate::context::Context;
 use crate::machine::digest;
@@ -66,7 +66,11 @@ pub async fn obtain(
     let IpPoolRef { kind, name: pool, .. } = &wanted.spec.pool_ref;
     let unanswered = format!("{kind} {pool} has not answered IPAddressClaim {}", key.name);
     let Some(claim) = context.caches.claims.get(&key) else {
-        return match in_time(claims(context, &key).create(&Default::default(), &wanted)).await {
+        return match context
+            .requests
+            .send(claims(context, &key).create(&Default::default(), &wanted))
+            .await
+        {
             Ok(_) => Ok(Err(unanswered)),
             Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(Err(unanswered)),
             Err(error) => Err(error),
@@ -97,7 +101,11 @@ pub fn held(context: &Context, interests: &Interests, key: &Key) -> Option<Arc<A
 
 /// Does not wait for the provider, which may be gone.
 pub async fn release(context: &Context, key: &Key) -> kube::Result<()> {
-    in_time(claims(context, key).delete_opt(&key.name, &Default::default())).await.map(drop)
+    context
+        .requests
+        .send(claims(context, key).delete_opt(&key.name, &Default::default()))
+        .await
+        .map(drop)
 }
 
 fn answer(context: &Context, claim: &Claim) -> Option<Arc<Address>> {

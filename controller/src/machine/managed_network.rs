@@ -90,11 +90,9 @@ impl Pass<'_> {
             let mut ledger = self.context.ledger.lock();
             ledger.leave_networks(&self.key);
             let is_needed = |name: &String, cluster: &str| {
-                let mut neighbours =
-                    ledger.tenancies(&self.key.namespace).filter(|other| other.host == host.key);
-                neighbours.any(|other| {
-                    other.cluster.as_deref() == Some(cluster) && other.networks.contains(name)
-                })
+                let mut neighbours = ledger.tenants(&host.key);
+                neighbours
+                    .any(|other| other.cluster.as_deref() == Some(cluster) && other.uses(name))
             };
             // A machine that was refused another cluster's network must not remove it.
             let is_spare = |Seen { network, description, .. }: &Seen| {

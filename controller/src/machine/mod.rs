@@ -28,6 +28,7 @@ mod step;
 mod supervise;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use caplv_crds::lookup::cluster_name_of;
 use caplv_crds::{LibvirtMachine, LibvirtMachineStatus};
@@ -45,10 +46,16 @@ use crate::context::Context;
 use crate::host::{Connection, Facts, Fault, Link};
 use crate::watch::{Backoff, Cache, Interests, Key, Next, Reconciler, Topic};
 
+/// Cluster API adopts a new machine and makes its bootstrap data within moments. A wait for that is
+/// worth a write only once it has lasted this long.
+const BRIEF_WAIT: Duration = Duration::from_secs(2);
+
 /// None of this is needed for correctness; a restarted controller does without.
 #[derive(Default)]
 pub struct MachineReconciler {
     backoff: Backoff,
+    /// Until when a machine that has no status yet waits in silence.
+    silent_until: Option<Instant>,
     building: provision::Memory,
     restarts: supervise::Restarts,
     dhcp_backoff: Backoff,
@@ -113,6 +120,12 @@ impl Reconciler for MachineReconciler {
                 }
                 Err(Halt::Api(error)) => return Err(error),
                 Err(Halt::NoNews) => return Ok(pass.next),
+                Err(Halt::Because(
+                    Reason::WaitingForMachine | Reason::WaitingForBootstrapData,
+                    _,
+                )) if pass.machine.status.is_none() && self.may_wait_in_silence() => {
+                    return Ok(self.silent_until);
+                }
                 Err(Halt::Because(reason, message)) => {
                     if reason.severity() == Severity::Passing && pass.next.is_none() {
                         pass.next = Some(self.backoff.fail());
@@ -128,6 +141,11 @@ impl Reconciler for MachineReconciler {
 }
 
 impl MachineReconciler {
+    fn may_wait_in_silence(&mut self) -> bool {
+        let now = Instant::now();
+        now < *self.silent_until.get_or_insert(now + BRIEF_WAIT)
+    }
+
     async fn advance(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
         if is_deleting(&*pass.machine) {
             return self.delete(pass).await;

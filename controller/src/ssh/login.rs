@@ -127,7 +127,10 @@ fn no_pinned_key(hop: &Hop) -> Error {
 }
 
 fn program(name: &str) -> Command {
-    let mut command = Command::new(name);
+    // Given a bare name and a new environment, the standard library would fork the whole controller.
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let mut places = std::env::split_paths(&search).map(|directory| directory.join(name));
+    let mut command = Command::new(places.find(|file| file.is_file()).unwrap_or(name.into()));
     // `ssh` starts its jump through $SHELL, which a service account often lacks.
     command
         .env_clear()

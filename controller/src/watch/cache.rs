@@ -16,6 +16,9 @@ use tokio::sync::SetOnce;
 
 use super::Key;
 
+/// A page is parsed whole, and each object's managed fields take many times its own room.
+const PAGE: u32 = 100;
+
 pub struct Change<'a, K> {
     pub key: &'a Key,
     pub old: Option<&'a K>,
@@ -99,8 +102,8 @@ impl<K: Resource> Cache<K> {
     {
         *self.listener.lock() = Box::new(listener);
         let mut listed = HashSet::new();
-        let mut events =
-            std::pin::pin!(watcher::watcher(api, watcher::Config::default()).default_backoff());
+        let config = watcher::Config::default().page_size(PAGE);
+        let mut events = std::pin::pin!(watcher::watcher(api, config).default_backoff());
         while let Some(event) = events.next().await {
             match event {
                 Ok(Event::Init) => listed.clear(),

@@ -1,6 +1,7 @@
 //! A reconcile names what it reads, and runs again when any of that changes.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -36,6 +37,8 @@ pub enum Topic {
     Tenants(Key),
     /// Any host of this namespace, but for its health-check stamp and its allocated totals.
     Hosts(String),
+    /// The failure domain of any host of this namespace.
+    FailureDomains(String),
     /// A machine of this namespace gave up its place on a host.
     Room(String),
     /// A machine of this namespace found no host.
@@ -66,18 +69,22 @@ pub enum Topic {
     },
 }
 
-/// For each topic, the signals to raise, by their addresses.
+/// A topic is kept as its hash, since a collision costs no more than a needless pass.
+type Digest = u64;
+
 #[derive(Default)]
-pub struct Topics(Mutex<HashMap<Topic, HashMap<usize, Arc<Notify>>>>);
+pub struct Topics {
+    /// The signals to raise, by topic and by their addresses.
+    signals: Mutex<BTreeMap<(Digest, usize), Arc<Notify>>>,
+    hasher: RandomState,
+}
 
 impl Topics {
     pub fn announce(&self, topic: &Topic) {
-        self.0
-            .lock()
-            .get(topic)
-            .into_iter()
-            .flat_map(HashMap::values)
-            .for_each(|signal| signal.notify_one());
+        let digest = self.hasher.hash_one(topic);
+        for (_, signal) in self.signals.lock().range((digest, 0)..=(digest, usize::MAX)) {
+            signal.notify_one();
+        }
     }
 }
 
@@ -85,7 +92,7 @@ impl Topics {
 pub struct Interests {
     topics: Arc<Topics>,
     signal: Arc<Notify>,
-    named: Mutex<Vec<Topic>>,
+    named: Mutex<Vec<Digest>>,
 }
 
 impl Interests {
@@ -95,13 +102,10 @@ impl Interests {
 
     /// Call this before reading what the topic covers, or a change in between is lost.
     pub fn add(&self, topic: Topic) {
-        self.topics
-            .0
-            .lock()
-            .entry(topic.clone())
-            .or_default()
-            .insert(self.id(), self.signal.clone());
-        self.named.lock().push(topic);
+        let digest = self.topics.hasher.hash_one(topic);
+        if self.topics.signals.lock().insert((digest, self.id()), self.signal()).is_none() {
+            self.named.lock().push(digest);
+        }
     }
 
     /// Wakes the worker from a task of its own.
@@ -110,14 +114,9 @@ impl Interests {
     }
 
     pub(super) fn clear(&self) {
-        let mut topics = self.topics.0.lock();
-        for topic in self.named.lock().drain(..) {
-            if let Some(signals) = topics.get_mut(&topic) {
-                signals.remove(&self.id());
-                if signals.is_empty() {
-                    topics.remove(&topic);
-                }
-            }
+        let mut signals = self.topics.signals.lock();
+        for digest in self.named.lock().drain(..) {
+            signals.remove(&(digest, self.id()));
         }
     }
 

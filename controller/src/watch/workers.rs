@@ -8,12 +8,14 @@ use std::time::Duration;
 use kube::Resource;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 use tracing::Instrument;
 
 use super::{Cache, Interests, Key};
 use crate::condition::causes;
 use crate::context::Context;
+
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// When to run again, if nothing of interest changes before.
 pub type Next = Option<Instant>;
@@ -60,8 +62,7 @@ impl<R: Reconciler> Workers<R> {
         }
         let signal = Arc::<Notify>::default();
         signals.insert(key.clone(), signal.clone());
-        let span = tracing::error_span!("reconcile", reconciler = R::NAME, object = %key);
-        let work = self.clone().work(key.clone(), signal).instrument(span);
+        let work = self.clone().work(key.clone(), signal);
         tokio::spawn(self.context.stop.clone().run_until_cancelled_owned(work));
     }
 
@@ -76,8 +77,11 @@ impl<R: Reconciler> Workers<R> {
                 (uid, reconciler) = (object.meta().uid.clone(), R::default());
             }
             interests.clear();
+            let span = tracing::error_span!("reconcile", reconciler = R::NAME, object = %key);
+            let pass = Box::pin(reconciler.reconcile(object, &self.context, &interests));
             // Boxed, so that a resting worker holds no room for a pass.
-            let outcome = Box::pin(reconciler.reconcile(object, &self.context, &interests)).await;
+            let outcome =
+                Box::pin(hold(turn, self.waits_for_a_host(), pass).instrument(span.clone())).await;
             crate::metrics::reconciled(R::NAME, &outcome);
             let next = match outcome {
                 Ok(next) => {
@@ -85,15 +89,24 @@ impl<R: Reconciler> Workers<R> {
                     next
                 }
                 Err(error) => {
-                    log_failure(&error);
+                    span.in_scope(|| log_failure(&error));
                     Some(backoff.fail())
                 }
             };
-            drop(turn);
+            drop(span);
             match next {
                 Some(deadline) => timeout_at(deadline, signal.notified()).await.unwrap_or_default(),
                 None => signal.notified().await,
             }
+        }
+    }
+
+    /// Ends once a pass is slow though the API server is not. It then hands its turn on, so that
+    /// slow and silent hosts cannot take them all.
+    async fn waits_for_a_host(&self) {
+        sleep(PATIENCE).await;
+        while self.context.requests.are_queueing() {
+            sleep(PATIENCE).await;
         }
     }
 
@@ -102,6 +115,20 @@ impl<R: Reconciler> Workers<R> {
         let mut signals = self.signals.lock();
         R::cache(&self.context).get(key).or_else(|| signals.remove(key).and(None))
     }
+}
+
+/// Does `work`, and keeps `turn` until that or `patience` ends.
+pub async fn hold<T>(
+    turn: impl Sized,
+    patience: impl Future<Output = ()>,
+    mut work: impl Future<Output = T> + Unpin,
+) -> T {
+    tokio::select! {
+        biased;
+        done = &mut work => return done,
+        () = patience => drop(turn),
+    }
+    work.await
 }
 
 fn log_failure(error: &kube::Error) {

@@ -22,9 +22,7 @@ impl Pass<'_> {
         let mut ledger = context.ledger.lock();
         if let Some(memory) = memory {
             // A guest takes its memory only as it touches it.
-            let others = ledger
-                .tenancies(&self.key.namespace)
-                .filter(|other| other.host == host.key && Some(other.uuid) != spec.uuid());
+            let others = ledger.tenants(&host.key).filter(|other| Some(other.uuid) != spec.uuid());
             let promised = others.filter_map(|other| {
                 let touched =
                     memory.resident_mb.get(&other.uuid).copied().or(other.starting.then_some(0))?;

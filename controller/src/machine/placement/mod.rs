@@ -7,6 +7,7 @@ mod memory;
 mod tests;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use caplv_crds::keys::{HOST_FINALIZER, MACHINE_FINALIZER};
 use caplv_crds::lookup::cluster_name_of;
@@ -125,33 +126,16 @@ impl Pass<'_> {
         owner: &capi::Machine,
     ) -> Result<(String, AllocationSpec), NoFit> {
         let namespace = &self.key.namespace;
-        let hosts = match &machine.host {
-            Some(name) => {
-                let key = Key::new(namespace, name);
-                Vec::from_iter(self.context.caches.hosts.get(&key).map(|host| (key, host)))
-            }
-            None => self.context.caches.hosts.within(namespace),
-        };
-        let candidates = hosts.iter().map(|(key, host)| Candidate {
-            name: &key.name,
-            host,
-            ready: self.is_ready(host),
-            load: ledger.load(key),
-        });
-
-        let (cluster, network) =
-            (cluster_name_of(&*self.machine), self.managed_network().map(|network| network.name));
-        let fellows =
-            || ledger.tenancies(namespace).filter(|fellow| fellow.cluster.as_deref() == cluster);
+        let cluster = cluster_name_of(&*self.machine).unwrap_or_default();
+        let network = self.managed_network().map(|network| network.name);
+        let fellows = || ledger.anchors(Key::new(namespace, cluster));
         let mut peers = HashMap::new();
         if self.machine.labels().contains_key(CONTROL_PLANE_LABEL) {
             fellows()
                 .filter(|fellow| fellow.control_plane)
                 .for_each(|peer| *peers.entry(&*peer.host.name).or_default() += 1);
         }
-        let sharer = network
-            .as_ref()
-            .and_then(|name| fellows().find(|fellow| fellow.networks.contains(name)));
+        let sharer = network.as_ref().and_then(|name| fellows().find(|fellow| fellow.uses(name)));
         let request = Request {
             machine,
             failure_domain: owner
@@ -163,7 +147,26 @@ impl Pass<'_> {
             network_host: sharer.map(|sharer| &*sharer.host.name),
             peers,
         };
-        choice::choose(&request, candidates).map(|(name, allocation)| (name.into(), allocation))
+        let cache = &self.context.caches.hosts;
+        let named = |key: Key| Vec::from_iter(cache.get(&key).map(|host| (key, host)));
+        let among = |hosts: &[(Key, Arc<LibvirtHost>)]| {
+            let candidates = hosts.iter().map(|(key, host)| Candidate {
+                name: &key.name,
+                host,
+                ready: self.is_ready(host),
+                load: ledger.load(key),
+            });
+            choice::choose(&request, candidates).map(|(name, allocation)| (name.into(), allocation))
+        };
+        if let Some(name) = &machine.host {
+            return among(&named(Key::new(namespace, name)));
+        }
+        // No host beats the roomiest that fits and has no peer. Only without one are all compared.
+        let ranked =
+            machine.host_selector.iter().flat_map(|it| ledger.roomiest_first(namespace, it));
+        let mut peerless = ranked.filter(|key| !request.peers.contains_key(&*key.name));
+        let best = peerless.find_map(|key| among(&named(key.clone())).ok());
+        best.map_or_else(|| among(&cache.within(namespace)), Ok)
     }
 
     /// Only its finalizer keeps a host for the machine's deletion.

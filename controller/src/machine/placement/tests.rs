@@ -7,8 +7,9 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::choice::{Candidate, Request, choose};
-use crate::ledger::Load;
+use crate::ledger::{Ledger, Load};
 use crate::machine::footprint::tests::machine;
+use crate::watch::Key;
 
 /// 8 CPUs and 8 GiB, with no reserve.
 fn host(patch: &Value) -> LibvirtHost {
@@ -112,6 +113,31 @@ fn an_auto_sized_machine_leaves_room_for_its_tmpfs_and_is_no_larger_than_its_hos
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_ranking_leads_with_the_host_that_a_full_comparison_chooses(
+        steps in prop::collection::vec((0..5_usize, 0..8_u8, any::<bool>(), 0..3_i64, 0..3_i64), 1..60),
+    ) {
+        let wanted = wanted(&json!({"hostSelector": {"matchLabels": {"rack": "a"}}, "domain": {"vcpus": 1, "memoryMB": 64}}));
+        let (mut ledger, mut hosts) = (Ledger::default(), vec![host(&json!({"status": {"ready": false}})); 5]);
+        for (index, number, changes_host, first, second) in steps {
+            let key = Key::new("team", NAMES[index]);
+            if changes_host {
+                let labels = json!({"rack": if first == 0 { "b" } else { "a" }});
+                let status = json!({"capacity": {"foreignMemoryMB": second * 64}});
+                hosts[index] = host(&json!({"metadata": {"labels": labels}, "spec": {"unschedulable": number == 0, "overcommit": {"cpuPercent": 0}}, "status": status}));
+                ledger.record_host(&key, Some(&hosts[index]));
+            } else {
+                let spec = json!({"hostRef": {"name": key.name}, "providerID": "libvirt:///", "allocation": {"vcpus": first, "memoryMB": second * 64}});
+                let placed = machine(&json!({"metadata": {"name": format!("m{number}")}, "spec": spec}));
+                ledger.record(&Key::of(&placed), Some(&placed).filter(|_| first > 0));
+            }
+            let loads = NAMES.map(|name| ledger.load(&Key::new("team", name)));
+            let compared = place(&request(&wanted), &Vec::from_iter(hosts.iter().cloned().zip(loads)));
+            let first = ledger.roomiest_first("team", wanted.host_selector.as_ref().unwrap()).next();
+            prop_assert_eq!(first.map(|key| &*key.name), compared.ok().map(|(name, _)| name));
+        }
+    }
 
     #[test]
     fn placement_never_overbooks(

@@ -1,15 +1,20 @@
 //! What machines hold: their claims, and their places on hosts.
 
-use std::collections::{BTreeMap, HashMap};
+mod ranking;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use caplv_crds::keys::MACHINE_FINALIZER;
+use caplv_crds::known::Clusters;
 use caplv_crds::lookup::cluster_name_of;
 use caplv_crds::{Claims, Findings, LibvirtCluster, LibvirtHost, LibvirtMachine, Lookup};
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
 use uuid::Uuid;
 
+use self::ranking::Ranking;
 use crate::api::has_finalizer;
 use crate::capi::CONTROL_PLANE_LABEL;
 use crate::context::Caches;
@@ -31,8 +36,8 @@ pub struct Tenancy {
     pub uuid: Uuid,
     pub cluster: Option<String>,
     pub control_plane: bool,
-    /// The libvirt networks that its VM uses. Emptied once the VM is gone.
-    pub networks: Vec<String>,
+    networks: Vec<String>,
+    has_left_networks: bool,
     /// Whether it has passed the memory check, and so may start at any moment.
     pub starting: bool,
     pub vm_memory_mb: u32,
@@ -54,19 +59,42 @@ impl Tenancy {
             cluster: cluster_name_of(machine).map(Into::into),
             control_plane: machine.labels().contains_key(CONTROL_PLANE_LABEL),
             networks: spec.libvirt_networks(),
+            has_left_networks: false,
             starting: false,
             vm_memory_mb: count(allocation.memory_mb),
             vcpus: count(allocation.vcpus),
             memory_mb: count(allocation.memory_mb.saturating_add(allocation.ephemeral_mb)),
         })
     }
+
+    /// Whether its VM is on this libvirt network, and not gone yet.
+    pub fn uses(&self, network: &str) -> bool {
+        !self.has_left_networks && self.networks.iter().any(|name| name == network)
+    }
+
+    fn groups(&self) -> impl Iterator<Item = Group> + use<> {
+        let cluster = self.cluster.as_ref().map(|name| Key::new(&self.host.namespace, name));
+        let steers_others = self.control_plane || !self.networks.is_empty();
+        let anchors = cluster.filter(|_| steers_others).map(Group::Anchors);
+        anchors.into_iter().chain([Group::Tenants(self.host.clone())])
+    }
+}
+
+/// Placed machines that are looked up together.
+#[derive(PartialEq, Eq, Hash)]
+enum Group {
+    Tenants(Key),
+    Anchors(Key),
 }
 
 #[derive(Default)]
 pub struct Ledger {
     claims: Claims,
+    clusters: Clusters,
     tenancies: BTreeMap<Key, Tenancy>,
+    groups: HashMap<Group, BTreeSet<Key>>,
     loads: HashMap<Key, Load>,
+    ranking: Ranking,
     hosts_by_uuid: HashMap<Uuid, Key>,
     /// Machines that no host fits, with the hosts that they would take.
     waiting: BTreeMap<Key, Selector>,
@@ -80,14 +108,35 @@ impl Ledger {
             Some(machine) => self.claims.insert(machine),
             None => drop(self.claims.remove(key)),
         }
-        if let Some(old) = self.tenancies.remove(key) {
+        let (old, new) = (self.tenancies.remove(key), machine.and_then(|it| Tenancy::of(key, it)));
+        if let Some(old) = &old {
             self.hosts_by_uuid.remove(&old.uuid);
-            self.add_load(&old, -1);
+            self.add_load(old, -1);
+            for group in old.groups() {
+                discard(&mut self.groups, &group, key);
+            }
         }
-        if let Some(new) = machine.and_then(|machine| Tenancy::of(key, machine)) {
+        if let Some(new) = &new {
             self.hosts_by_uuid.insert(new.uuid, new.host.clone());
-            self.add_load(&new, 1);
-            self.tenancies.insert(key.clone(), new);
+            self.add_load(new, 1);
+            for group in new.groups() {
+                self.groups.entry(group).or_default().insert(key.clone());
+            }
+        }
+        for Tenancy { host, .. } in old.iter().chain(&new) {
+            self.ranking.set_load(host, self.load(host));
+        }
+        self.tenancies.extend(new.map(|new| (key.clone(), new)));
+    }
+
+    pub fn record_host(&mut self, key: &Key, host: Option<&LibvirtHost>) {
+        self.ranking.set_host(key, host, self.load(key));
+    }
+
+    pub fn record_cluster(&mut self, key: &Key, cluster: Option<&LibvirtCluster>) {
+        match cluster {
+            Some(cluster) => self.clusters.insert(cluster.clone()),
+            None => self.clusters.remove(key),
         }
     }
 
@@ -109,8 +158,27 @@ impl Ledger {
         self.tenancies.get(machine).map(|tenancy| tenancy.host.clone())
     }
 
-    pub fn tenancies<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Tenancy> {
-        within(&self.tenancies, namespace).map(|(_, tenancy)| tenancy)
+    pub fn tenants(&self, host: &Key) -> impl Iterator<Item = &Tenancy> + use<'_> {
+        self.members(&Group::Tenants(host.clone()))
+    }
+
+    /// The machines of a cluster whose places bear on the others': its control plane, and the
+    /// users of libvirt networks.
+    pub fn anchors(&self, cluster: Key) -> impl Iterator<Item = &Tenancy> {
+        self.members(&Group::Anchors(cluster))
+    }
+
+    fn members(&self, group: &Group) -> impl Iterator<Item = &Tenancy> + use<'_> {
+        self.groups.get(group).into_iter().flatten().filter_map(|key| self.tenancies.get(key))
+    }
+
+    /// The ready, uncordoned hosts that `selector` may match, in the order that placement prefers.
+    pub fn roomiest_first(
+        &self,
+        namespace: &str,
+        selector: &Selector,
+    ) -> impl Iterator<Item = &Key> + use<'_> {
+        self.ranking.roomiest_first(namespace, selector)
     }
 
     /// Whether this domain is charged to this host already.
@@ -127,7 +195,7 @@ impl Ledger {
 
     pub fn leave_networks(&mut self, machine: &Key) {
         if let Some(tenancy) = self.tenancies.get_mut(machine) {
-            tenancy.networks.clear();
+            tenancy.has_left_networks = true;
         }
     }
 
@@ -150,12 +218,19 @@ impl Ledger {
 
     /// What admission would say of this machine now.
     pub fn review(&self, machine: &LibvirtMachine, caches: &Caches) -> Findings {
-        caplv_crds::review(machine, None, &View { claims: &self.claims, caches })
+        caplv_crds::review(machine, None, &View { ledger: self, caches })
+    }
+}
+
+/// Takes `member` out of a set, and the set out of `sets` if that leaves it empty.
+fn discard<K: Hash + Eq, T: Ord>(sets: &mut HashMap<K, BTreeSet<T>>, key: &K, member: &T) {
+    if sets.get_mut(key).is_some_and(|set| set.remove(member) && set.is_empty()) {
+        sets.remove(key);
     }
 }
 
 struct View<'a> {
-    claims: &'a Claims,
+    ledger: &'a Ledger,
     caches: &'a Caches,
 }
 
@@ -165,12 +240,11 @@ impl Lookup for View<'_> {
     }
 
     fn cluster(&self, key: &Key) -> Option<Arc<LibvirtCluster>> {
-        let mut all = self.caches.libvirt_clusters.within(&key.namespace).into_iter();
-        all.find_map(|(_, cluster)| (cluster.cluster_key() == *key).then_some(cluster))
+        self.ledger.clusters.of(key)
     }
 
     fn claims(&self) -> &Claims {
-        self.claims
+        &self.ledger.claims
     }
 
     fn now(&self) -> jiff::Timestamp {
