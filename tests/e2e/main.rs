@@ -9,4 +9,5 @@ mod lab;
 mod lifecycle;
 mod nodes;
 mod placement;
+mod scale;
 mod ship;

@@ -247,6 +247,11 @@ impl Host {
         self.sh(&format!("echo '{rule}' >/etc/sudoers.d/caplv")).await.map(drop)
     }
 
+    /// Makes libvirtd log, to `/run/calls`, when each call arrives and when its reply leaves.
+    pub async fn log_calls(&self) -> Result<()> {
+        self.sh("virt-admin 'daemon-log-filters 2:rpc.netserverclient; daemon-log-outputs 2:file:/run/calls'").await.map(drop)
+    }
+
     /// Lists everything that a machine could leave behind, in both modes.
     pub async fn snapshot(&self) -> Result<String> {
         self.sh(&fs::read_to_string(source("host/snapshot.sh"))?).await

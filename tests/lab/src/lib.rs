@@ -8,6 +8,7 @@ pub mod cases;
 pub mod cluster_api;
 pub mod control_plane;
 pub mod controller;
+pub mod fleet;
 pub mod generate;
 pub mod headline;
 pub mod host;
@@ -26,6 +27,7 @@ pub mod process;
 pub mod relay;
 pub mod sandbox;
 pub mod servers;
+pub mod simulator;
 pub mod wait;
 pub mod webhook;
 

@@ -32,6 +32,25 @@ pub fn machine_manifest(name: &str, patch: Value) -> Value {
     in_cluster(manifest(CAPLV, "LibvirtMachine", name, merged(spec, &patch)), LAB)
 }
 
+/// The Machine of the LibvirtMachine `name`, with no bootstrap data yet, and `patch` over its spec.
+pub fn owner_manifest(name: &str, patch: &Value) -> Value {
+    let spec = json!({
+        "clusterName": LAB,
+        "bootstrap": {"configRef": {"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "LabConfig", "name": name}},
+        "infrastructureRef": {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "LibvirtMachine", "name": name},
+    });
+    let mut spec = merged(spec, patch);
+    if let Some(bootstrap) = patch.get("bootstrap") {
+        spec["bootstrap"] = bootstrap.clone();
+    }
+    in_cluster(manifest(CLUSTER_API, "Machine", name, spec), LAB)
+}
+
+/// The Secret `<name>-bootstrap`, with these keys.
+pub fn bootstrap_secret(name: &str, keys: Value) -> Value {
+    in_cluster(secret(&format!("{name}-bootstrap"), "cluster.x-k8s.io/secret", keys), LAB)
+}
+
 /// An address on the lab's bridge that no other guest has.
 pub fn guest_address() -> Result<Ipv4Addr> {
     static NEXT: AtomicU8 = AtomicU8::new(100);
@@ -95,18 +114,7 @@ impl Machine<'_> {
 
     /// Gives it a Machine with no bootstrap data yet, and `patch` over its spec.
     pub async fn adopt(&self, patch: Value) -> Result<()> {
-        let spec = json!({
-            "clusterName": LAB,
-            "bootstrap": {"configRef": {"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "LabConfig", "name": self.name}},
-            "infrastructureRef": {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "LibvirtMachine", "name": self.name},
-        });
-        let mut spec = merged(spec, &patch);
-        if let Some(bootstrap) = patch.get("bootstrap") {
-            spec["bootstrap"] = bootstrap.clone();
-        }
-        self.namespace
-            .apply(in_cluster(manifest(CLUSTER_API, "Machine", &self.name, spec), LAB))
-            .await?;
+        self.namespace.apply(owner_manifest(&self.name, &patch)).await?;
         if self.namespace.manager.is_none() {
             self.patch(json!({"metadata": {"ownerReferences": [self.owner.as_owner().await?]}}))
                 .await?;
@@ -116,8 +124,7 @@ impl Machine<'_> {
 
     /// Applies the Secret `<name>-bootstrap` with these keys, and does not tell the Machine of it.
     pub async fn write_bootstrap_secret(&self, keys: Value) -> Result<Object> {
-        let secret = secret(&format!("{}-bootstrap", self.name), "cluster.x-k8s.io/secret", keys);
-        self.namespace.apply(in_cluster(secret, LAB)).await
+        self.namespace.apply(bootstrap_secret(&self.name, keys)).await
     }
 
     /// Names `secret` in the Machine, as Cluster API does once a bootstrap provider is done.

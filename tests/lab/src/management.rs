@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use kube::Client;
+use serde_json::Value;
 
 use crate::authority;
 use crate::cluster_api::{self, Manager};
@@ -41,28 +42,21 @@ impl ApiServer {
         .await?;
         Ok(Self { client, kubeconfig, port, _process })
     }
-}
 
-/// An API server with caplv and Cluster API's core and kubeadm bootstrap managers.
-pub struct Management {
-    /// It is empty, and its controller runs.
-    pub namespace: Namespace,
-    _servers: [Daemon; 3],
-    pub api_server: ApiServer,
-}
-
-impl Management {
-    /// The names of its logs start with `name`.
-    pub async fn start(name: &str, namespace: &str) -> Result<Self> {
-        let api_server = ApiServer::start(name, "").await?;
-        let ApiServer { client, kubeconfig, port, .. } = &api_server;
+    /// Installs caplv and Cluster API's CRDs. Returns the webhook, and the controller's kubeconfig.
+    pub async fn install_caplv(
+        &self,
+        name: &str,
+        more_crds: Vec<Value>,
+    ) -> Result<(Daemon, String)> {
+        let Self { client, port, .. } = self;
         let (webhook_port, health) = (free_port(), free_port());
         let mut objects = install::shipped().await?;
         objects.retain(|object| object["apiVersion"] != "cert-manager.io/v1");
         for webhook in objects.iter_mut().flat_map(webhooks_of) {
             route_to(webhook, webhook_port)?;
         }
-        objects.extend(cluster_api::crds()?.into_iter().chain(cluster_api::bootstrap_crds()?));
+        objects.extend(cluster_api::crds()?.into_iter().chain(more_crds));
         apply_all(client, objects).await?;
 
         let directory = state("tmp").join(name);
@@ -77,17 +71,35 @@ impl Management {
         command.arg(format!("--webhook-port={webhook_port}"));
         command.arg("--webhook-cert-path").arg(&directory);
         let mut webhook = Daemon::start(&format!("{name}-webhook"), &mut command)?;
+        webhook.ready_on(health).await?;
+        Ok((webhook, account("caplv-controller").await?))
+    }
+}
+
+/// An API server with caplv and Cluster API's core and kubeadm bootstrap managers.
+pub struct Management {
+    /// It is empty, and its controller runs.
+    pub namespace: Namespace,
+    _servers: [Daemon; 3],
+    pub api_server: ApiServer,
+}
+
+impl Management {
+    /// The names of its logs start with `name`.
+    pub async fn start(name: &str, namespace: &str) -> Result<Self> {
+        let api_server = ApiServer::start(name, "").await?;
+        let ApiServer { client, kubeconfig, .. } = &api_server;
+        let (webhook, controller_account) =
+            api_server.install_caplv(name, cluster_api::bootstrap_crds()?).await?;
         let collector =
             control_plane::start_garbage_collector(&format!("{name}-collector"), kubeconfig)?;
 
         let mut namespace = Namespace::on(kubeconfig, name, namespace, &[]).await?;
-        let controller_account = account("caplv-controller").await?;
         let environment = [("KUBECONFIG", controller_account.as_str())];
-        let (core, bootstrap, (), ()) = tokio::try_join!(
+        let (core, bootstrap, ()) = tokio::try_join!(
             Manager::Core.start(name, client, kubeconfig, None),
             Manager::KubeadmBootstrap.start(name, client, kubeconfig, None),
             namespace.controller.start_with(&[], &environment),
-            webhook.ready_on(health),
         )?;
         namespace.manager = Some(core);
         Ok(Self { namespace, _servers: [bootstrap, collector, webhook], api_server })

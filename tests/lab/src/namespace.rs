@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use anyhow::Result;
 use kube::Client;
+use kube::api::ListParams;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -215,10 +216,11 @@ impl Namespace {
         let client = client_of(&self.kubeconfig).await?;
         let objects = |api_version, kind| api(&client, api_version, kind, Some(&self.name));
         if self.reports {
+            let first_few = ListParams::default().limit(30);
             let kinds =
                 ["LibvirtHost", "LibvirtCluster", "LibvirtMachine"].map(|kind| (CAPLV, kind));
             for (api_version, kind) in kinds.into_iter().chain([(CLUSTER_API, "Machine")]) {
-                for mut object in objects(api_version, kind)?.list(&Default::default()).await? {
+                for mut object in objects(api_version, kind)?.list(&first_few).await? {
                     object.metadata.managed_fields = None;
                     eprintln!("---- {kind}\n{}", serde_saphyr::to_string(&object)?);
                 }
@@ -240,9 +242,12 @@ impl Namespace {
                 );
             }
         }
-        objects(CAPLV, "LibvirtMachine")?
-            .delete_collection(&Default::default(), &Default::default())
-            .await?;
+        // Any other API server ends with its test.
+        if self.kubeconfig == admin_kubeconfig() {
+            objects(CAPLV, "LibvirtMachine")?
+                .delete_collection(&Default::default(), &Default::default())
+                .await?;
+        }
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus, Output, Stdio};
 use std::sync::atomic::{AtomicU16, Ordering};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::signal::{Signal, kill};
@@ -85,9 +86,22 @@ pub fn tail(log: &Path) -> String {
 
 /// The most memory that a process has had resident.
 pub fn peak_megabytes(pid: u32) -> Result<f64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let kibibytes = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
-    Ok(kibibytes.context("no VmHWM")?.parse::<f64>()? * 1024.0 / 1e6)
+    megabytes(pid, "status", "VmHWM:")
+}
+
+/// The amount after `label` in one of a process's files under `/proc`.
+pub fn megabytes(pid: u32, file: &str, label: &str) -> Result<f64> {
+    let text = fs::read_to_string(format!("/proc/{pid}/{file}"))?;
+    let kibibytes = text.split_whitespace().skip_while(|word| *word != label).nth(1);
+    Ok(kibibytes.with_context(|| format!("no {label}"))?.parse::<f64>()? * 1024.0 / 1e6)
+}
+
+/// In user and kernel mode, over all threads.
+pub fn cpu_time(pid: u32) -> Result<Duration> {
+    const TICK: Duration = Duration::from_millis(10);
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+    let ticks = stat.split(' ').skip(13).take(2).map(str::parse::<u32>);
+    Ok(TICK * ticks.sum::<Result<u32, _>>()?)
 }
 
 /// Where the server called `name` logs.

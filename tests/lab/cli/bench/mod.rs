@@ -2,6 +2,7 @@
 
 mod admission;
 mod figures;
+mod fleet;
 mod guest;
 mod image;
 mod lifecycle;
@@ -16,16 +17,17 @@ use futures::future::LocalBoxFuture;
 
 use figures::Figures;
 
-type Benchmark = fn(&mut Figures) -> LocalBoxFuture<'_, Result<()>>;
+type Benchmark = for<'a> fn(&'a mut Figures, &'a Options) -> LocalBoxFuture<'a, Result<()>>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     // In the order that they run.
-    ("provision", |figures| Box::pin(provision::run(figures))),
-    ("lifecycle", |figures| Box::pin(lifecycle::run(figures))),
-    ("guest", |figures| Box::pin(guest::run(figures))),
-    ("image", |figures| Box::pin(image::run(figures))),
+    ("provision", |figures, _| Box::pin(provision::run(figures))),
+    ("lifecycle", |figures, _| Box::pin(lifecycle::run(figures))),
+    ("guest", |figures, _| Box::pin(guest::run(figures))),
+    ("image", |figures, _| Box::pin(image::run(figures))),
+    ("fleet", |figures, options| Box::pin(fleet::run(figures, &options.fleet))),
     // Last, since it leaves the API server busy.
-    ("admission", |figures| Box::pin(admission::run(figures))),
+    ("admission", |figures, _| Box::pin(admission::run(figures))),
 ];
 
 #[derive(Args)]
@@ -39,6 +41,8 @@ pub struct Options {
     /// Measure the unoptimised build, which is quicker to make while writing a benchmark
     #[arg(long)]
     pub dev: bool,
+    #[command(flatten)]
+    fleet: fleet::Options,
 }
 
 pub async fn run(options: Options) -> Result<()> {
@@ -46,7 +50,7 @@ pub async fn run(options: Options) -> Result<()> {
     for (name, benchmark) in BENCHMARKS {
         if options.name.as_ref().is_none_or(|chosen| chosen == name) {
             eprintln!("lab: running the benchmark {name}");
-            benchmark(&mut figures).await?;
+            benchmark(&mut figures, &options).await?;
         }
     }
     if options.json {

@@ -1,13 +1,13 @@
 //! Reviews over one kept-alive TLS connection, to a webhook that knows 100 machines and to one
 //! that knows 10,000.
 
-use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use caplv_crds::{LibvirtMachine, defaults};
 use caplv_lab::namespace::Namespace;
 use caplv_lab::object::{CAPLV, api};
+use caplv_lab::process::cpu_time;
 use caplv_lab::webhook::{Webhook, head, review_of};
 use kube::api::PostParams;
 use serde_json::json;
@@ -70,7 +70,7 @@ async fn mix(fleet: &Namespace) -> Result<Vec<Review>> {
 /// Each review's time, sorted, and the CPU time that the server took for all.
 async fn round(webhook: &Webhook, reviews: &[Review]) -> Result<(Vec<Duration>, Duration)> {
     let mut connection = webhook.connect().await?;
-    let (mut times, cpu_before) = (Vec::new(), cpu_time(webhook)?);
+    let (mut times, cpu_before) = (Vec::new(), cpu_time(webhook.process.pid())?);
     for Review { request, answer } in reviews.iter().cycle().take(REVIEWS_PER_ROUND) {
         let start = Instant::now();
         connection.send(request.as_bytes()).await?;
@@ -79,13 +79,5 @@ async fn round(webhook: &Webhook, reviews: &[Review]) -> Result<(Vec<Duration>, 
         ensure!(body.contains(answer), "expected {answer} in {body}");
     }
     times.sort();
-    Ok((times, cpu_time(webhook)? - cpu_before))
-}
-
-/// In user and kernel mode, over all threads.
-fn cpu_time(webhook: &Webhook) -> Result<Duration> {
-    const TICK: Duration = Duration::from_millis(10);
-    let stat = fs::read_to_string(format!("/proc/{}/stat", webhook.process.pid()))?;
-    let ticks = stat.split(' ').skip(13).take(2).map(str::parse::<u32>);
-    Ok(TICK * ticks.sum::<Result<u32, _>>()?)
+    Ok((times, cpu_time(webhook.process.pid())? - cpu_before))
 }

@@ -14,7 +14,6 @@ use tokio::io::AsyncWriteExt;
 use crate::bench::settle;
 
 const VIRSH: &str = "virsh -c qemu:///system";
-const SEED: &str = "/run/baseline/seed.img";
 
 pub struct Baseline {
     login: SessionBuilder,
@@ -35,7 +34,7 @@ impl Baseline {
         let xml = host.virsh(&format!("dumpxml --inactive {domain}")).await?;
         ensure!(xml.contains(&seed_path), "the model's seed is not {seed_path}:\n{xml}");
         // Nothing of the baseline's but its root disk is in the pool.
-        let xml = xml.replace(&seed_path, SEED);
+        let xml = xml.replace(&seed_path, &seed_of(&domain));
         host.sh("echo 'caplv ALL=NOPASSWD: /usr/bin/mkdir, /usr/bin/tee, /usr/bin/rm' >/etc/sudoers.d/baseline").await?;
 
         // OpenSSH's default key exchange takes far longer than that of Go's client.
@@ -61,8 +60,14 @@ impl Baseline {
 
     /// Creates the VM and deletes it, and returns the two times.
     pub async fn round(&self) -> Result<(Duration, Duration)> {
+        settle().await;
+        let create = self.create().await?;
+        settle().await;
+        Ok((create, self.delete().await?))
+    }
+
+    pub async fn create(&self) -> Result<Duration> {
         let Self { domain, root_disk, .. } = self;
-        let virsh = |arguments: &str| Step::new(format!("{VIRSH} {arguments}"));
         let domain_info = || virsh(&format!("dominfo {domain}"));
         let backing = "--format qcow2 --backing-vol blank.qcow2 --backing-vol-format qcow2";
         let create = [
@@ -71,28 +76,32 @@ impl Baseline {
             virsh("vol-path --pool default blank.qcow2"),
             virsh(&format!("vol-create-as default {root_disk} 1G {backing}")),
             Step::new("sudo mkdir -p /run/baseline".into()),
-            Step::new(format!("sudo tee {SEED} >/dev/null")).reading(&self.seed),
+            Step::new(format!("sudo tee {} >/dev/null", seed_of(domain))).reading(&self.seed),
             domain_info().finding_nothing(),
             virsh(&format!("vol-path --pool default {root_disk}")),
-            Step::new("cat >/tmp/domain.xml".into()).reading(self.xml.as_bytes()),
-            virsh("define /tmp/domain.xml"),
-            Step::new("rm /tmp/domain.xml".into()),
+            Step::new(format!("cat >/tmp/{domain}.xml")).reading(self.xml.as_bytes()),
+            virsh(&format!("define /tmp/{domain}.xml")),
+            Step::new(format!("rm /tmp/{domain}.xml")),
             domain_info(),
             domain_info(),
             virsh(&format!("start {domain}")),
             domain_info(),
         ];
+        self.time(&create).await
+    }
+
+    async fn delete(&self) -> Result<Duration> {
+        let Self { domain, root_disk, .. } = self;
         let delete = [
             virsh(&format!("destroy {domain}")),
             virsh(&format!("undefine --nvram {domain}")),
             virsh(&format!("vol-delete --pool default {root_disk}")),
-            Step::new(format!("sudo rm {SEED}")),
+            Step::new(format!("sudo rm {}", seed_of(domain))),
         ];
-        Ok((self.time(&create).await?, self.time(&delete).await?))
+        self.time(&delete).await
     }
 
     async fn time(&self, steps: &[Step<'_>]) -> Result<Duration> {
-        settle().await;
         let start = Instant::now();
         // Commands go straight to the connection's control socket, so no local process is spent on each.
         let session = self.login.connect_mux(self.address.ip().to_string()).await?;
@@ -103,6 +112,14 @@ impl Baseline {
         session.close().await?;
         Ok(elapsed)
     }
+}
+
+fn seed_of(domain: &str) -> String {
+    format!("/run/baseline/{domain}.img")
+}
+
+fn virsh<'a>(arguments: &str) -> Step<'a> {
+    Step::new(format!("{VIRSH} {arguments}"))
 }
 
 struct Step<'a> {

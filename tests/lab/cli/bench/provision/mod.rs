@@ -11,7 +11,7 @@ use caplv_lab::object::is_provisioned;
 use caplv_lab::prelude::*;
 
 use super::{Figures, settle};
-use baseline::Baseline;
+pub(super) use baseline::Baseline;
 
 const ROUNDS: usize = 9;
 const FAR: Duration = Duration::from_millis(20);
@@ -27,7 +27,7 @@ pub async fn run(figures: &mut Figures) -> Result<()> {
     let model = namespace.machine("model", json!({})).await?;
     let baseline = Baseline::like(&host, relay.address(), &model.provisioned().await?).await?;
     model.remove().await?;
-    log_calls(&host).await?;
+    host.log_calls().await?;
     let before = host.snapshot().await?;
 
     for round in 0..ROUNDS {
@@ -94,11 +94,6 @@ pub(super) async fn time<T>(
     let seen = async { watch.until("the end of a timed step", done).await.map(|_| Instant::now()) };
     let (start, end) = tokio::try_join!(triggered, seen)?;
     end.checked_duration_since(start).context("the step ended before its trigger")
-}
-
-/// Makes libvirtd log when each call arrives and when its reply leaves.
-async fn log_calls(host: &Host) -> Result<()> {
-    host.sh("virt-admin 'daemon-log-filters 2:rpc.netserverclient; daemon-log-outputs 2:file:/run/calls'").await.map(drop)
 }
 
 /// How long libvirtd itself spent in the latest call that started a domain.

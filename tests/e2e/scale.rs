@@ -1,0 +1,77 @@
+//! What holds a large fleet together, on a few hosts of the benchmark's simulator.
+
+use std::collections::BTreeSet;
+
+use caplv_lab::fleet::{Fleet, host_name, on_host};
+use caplv_lab::prelude::*;
+use caplv_lab::simulator::Simulator;
+
+const MACHINES: usize = 4;
+
+/// The numbers of the calls, replies and events in libvirtd's log.
+async fn real_procedures(host: &Host) -> Result<BTreeSet<u32>> {
+    let script = r"sed -nE 's/.* prog=536903814 .* proc=([0-9]+) .*/\1/p' /run/calls";
+    Ok(host.sh(script).await?.lines().map(str::parse).collect::<Result<_, _>>()?)
+}
+
+/// All of a machine's status but its names, addresses and times.
+fn outline(machine: &Value) -> Value {
+    let status = &machine["status"];
+    let reasons = ["Ready", "HostReachable", "BootstrapDataReady", "ArtifactsCreated"]
+        .map(|kind| &condition(machine, kind)["reason"]);
+    let artifacts = status["artifacts"].as_object().map(|all| Vec::from_iter(all.keys()));
+    json!([reasons, artifacts, status["domainState"], status["initialization"]])
+}
+
+#[tokio::test]
+async fn a_machine_costs_few_writes_and_a_restart_none_on_real_and_simulated_hosts() -> Result<()> {
+    let (fleet, simulator) = tokio::try_join!(Fleet::start("scale"), Simulator::start(1))?;
+    let host = &simulator.host;
+    host.log_calls().await?;
+    fleet.add_hosts(&[(host, vec![host.ssh_address(), simulator.addresses[0]])]).await?;
+    let build = async {
+        let specs = (0..MACHINES).map(|number| ("set".into(), on_host(number.min(1))));
+        fleet.add_machines(specs.collect()).await?;
+        fleet.ready("set", MACHINES).await
+    };
+    let ((), writes) = fleet.writes_of(build).await?;
+    assert_eq!((writes["libvirtmachines"], writes["events"]), (2 * MACHINES, MACHINES));
+    assert!(writes.values().sum::<usize>() <= 6 * MACHINES, "{writes:?}");
+
+    assert_eq!(simulator.procedures(), real_procedures(host).await?);
+    let machine = async |name| fleet.namespace.object("LibvirtMachine", name)?.get().await;
+    let (real, simulated) = (machine("set-00000").await?, machine("set-00001").await?);
+    assert_eq!(host.virsh("list --name").await?, real["status"]["artifacts"]["domainName"]);
+    assert_eq!(simulator.running_domains(), MACHINES - 1);
+    assert_eq!(outline(&simulated), outline(&real));
+
+    let (changes, before) = (simulator.changes(), host.snapshot().await?);
+    let (_, mut writes) = fleet.writes_of(fleet.restart(&simulator)).await?;
+    writes.remove("libvirthosts/status");
+    assert!(writes.is_empty(), "{writes:?}");
+    assert!(changes > 0 && simulator.changes() == changes);
+    assert_eq!(host.snapshot().await?, before);
+    simulator.check()
+}
+
+#[tokio::test]
+async fn machines_on_a_silent_host_leave_their_turns_to_others() -> Result<()> {
+    let (namespace, simulator) = tokio::try_join!(Namespace::new(), Simulator::start(2))?;
+    namespace.controller.start_with(&["--max-concurrent-reconciles", "1"], &[]).await?;
+    let relay = Relay::to(simulator.addresses[0])?;
+    for (number, address) in [relay.address(), simulator.addresses[1]].into_iter().enumerate() {
+        let patch = json!({"uri": Mode::System.uri(address)});
+        namespace.register(&host_name(number), &simulator.host, patch).await?.ready().await?;
+    }
+    relay.black_hole();
+    let stuck = namespace.machine("stuck", on_host(0)).await?;
+    stuck.wait("its placement", |machine| machine["spec"]["allocation"].is_object()).await?;
+    namespace.machine("healthy", on_host(1)).await?.ready().await?;
+
+    // Had it waited for the turn, the controller would first have given the silent host up.
+    assert!(!namespace.controller.log()?.contains("lost the connection"));
+    relay.restore();
+    stuck.ready().await?;
+    assert_eq!(relay.connections(), 1);
+    simulator.check()
+}
