@@ -67,12 +67,10 @@ fn fill(input: &mut impl Read, chunk: &mut Vec<u8>) -> io::Result<()> {
     Ok(())
 }
 
-/// The input's own errors pass through the decoders.
+/// The input's own errors pass through the decoders, so any other is a fault of the file itself.
 fn broken(error: io::Error) -> Error {
     error.downcast().unwrap_or_else(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => {
-            Error::Unavailable("its compressed stream is cut short".into())
-        }
+        io::ErrorKind::UnexpectedEof => Error::Refused("its compressed stream is cut short".into()),
         _ => Error::Refused(format!("it cannot be decompressed: {error}")),
     })
 }

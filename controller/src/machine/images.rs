@@ -164,21 +164,21 @@ impl Waits {
 }
 
 impl Pass<'_> {
-    /// For a machine that goes before it was built. The image is not its own, so this blocks nothing.
+    /// For a machine that goes before it was built. The files are not its own, so this blocks nothing.
     pub(super) async fn remove_unfinished_image(&self, host: &Host) {
         let cluster = self.cluster_with_images().ok().flatten();
-        let image = cluster.and_then(|cluster| ValidCluster::parse(&cluster).ok()?.base_image);
-        if let (Some(image), Ok(facts), false) =
-            (image, &host.facts, self.machine.spec.is_provisioned())
-        {
-            let removed = self.context.staging.remove_unfinished(
-                &host.link.libvirt,
-                facts,
-                &image.pool,
-                &image.volume_name,
-            );
+        let (Some(cluster), Ok(facts), false) =
+            (cluster, &host.facts, self.machine.spec.is_provisioned())
+        else {
+            return;
+        };
+        let Ok(valid) = ValidCluster::parse(&cluster) else { return };
+        let image = valid.base_image.map(|image| wanted_image(host, image));
+        let boot = valid.boot_artifacts.map(|boot| wanted_files(host, &cluster, &boot));
+        for wanted in image.iter().chain(boot.iter().flatten()) {
+            let removed = self.context.staging.remove_unfinished(&host.link.libvirt, facts, wanted);
             if let Err(error) = removed.await {
-                tracing::debug!(%error, "failed to look for an unfinished image");
+                tracing::debug!(%error, "failed to look for an unfinished upload");
             }
         }
     }

@@ -1,34 +1,47 @@
 //! The folder of a boot file, reached as a transient pool, so with libvirt's rights and no sudo.
 
+use caplv_crds::value::Sha256;
 use caplv_libvirt::{Client, Code, Pool, Result, ResultExt};
 
 use crate::machine::digest;
 
-/// The active pool of this folder. Both are made if they are missing.
-pub async fn open(libvirt: &Client, path: &str) -> Result<Pool> {
+pub fn path(root: &str, digest: Sha256) -> String {
+    format!("{root}/{digest}")
+}
+
+fn own_pool(path: &str) -> Pool {
     let uuid = digest(&["boot", path]);
-    let own = Pool { name: format!("caplv-boot-{:016x}", uuid.as_u64_pair().1), uuid };
-    let pools = libvirt.pools().await?;
+    Pool { name: format!("caplv-boot-{:016x}", uuid.as_u64_pair().1), uuid }
+}
+
+/// The active pool of this folder.
+pub async fn find(libvirt: &Client, path: &str) -> Result<Option<Pool>> {
+    let (own, pools) = (own_pool(path), libvirt.pools().await?);
     if pools.contains(&(own.clone(), true)) {
-        return Ok(own);
+        return Ok(Some(own));
     }
     // libvirt gives no folder to two pools.
     for (pool, _) in pools.into_iter().filter(|(_, active)| *active) {
         let description = libvirt.describe_pool(&pool).await.unless(&[Code::NO_POOL])?;
         if description.is_some_and(|description| description.directory() == Some(path)) {
-            return Ok(pool);
+            return Ok(Some(pool));
         }
     }
+    Ok(None)
+}
+
+/// Makes the folder and its pool if they are missing.
+pub async fn open(libvirt: &Client, path: &str) -> Result<Pool> {
+    if let Some(pool) = find(libvirt, path).await? {
+        return Ok(pool);
+    }
+    let own = own_pool(path);
     libvirt.create_directory_pool(&own, path).await.map(|()| own)
 }
 
 /// libvirt removes a pool's directory only while the pool is defined and inactive.
-pub async fn remove_if_empty(
-    libvirt: &Client,
-    pool: &Pool,
-    folder: &str,
-) -> caplv_libvirt::Result<()> {
-    if pool.name.starts_with("caplv-boot-") && libvirt.volumes(pool).await?.is_empty() {
+pub async fn remove_if_empty(libvirt: &Client, pool: &Pool, folder: &str) -> Result<()> {
+    if *pool == own_pool(folder) && libvirt.volumes(pool).await?.is_empty() {
         libvirt.define_directory_pool(pool, folder).await?;
         libvirt.stop_pool(pool).await?;
         let removed = libvirt.delete_pool_directory(pool).await;

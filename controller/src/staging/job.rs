@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use caplv_crds::value::Sha256;
 use caplv_images::{Credentials, Download, Error as ImageError, Kind, Request};
-use caplv_libvirt::{Client, Pool};
+use caplv_libvirt::Client;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{sleep, sleep_until};
@@ -14,45 +14,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::markers::{self, Record, Standing};
 use super::transfer::{self, Transfer};
-use super::{Error, Place, Staged, State, Wanted, folder};
+use super::{Destination, Error, Place, Staged, State, Wanted};
 use crate::context::Context;
 use crate::host::{Connection, Facts, Link};
 use crate::watch::{Backoff, Key, Topic};
 
 /// Each report costs a status write for every waiting machine.
 const REPORT_EVERY: Duration = Duration::from_secs(3);
-
-pub(super) struct Destination<'a> {
-    pub pool: Pool,
-    folder: String,
-    name: &'a str,
-    /// The same for all tasks that may write this very file.
-    pub turn: String,
-}
-
-impl<'a> Destination<'a> {
-    pub async fn in_pool(
-        libvirt: &Client,
-        facts: &Facts,
-        pool: &str,
-        name: &'a str,
-    ) -> Result<Self, Error> {
-        let pool = libvirt.pool_named(pool).await?;
-        let description = libvirt.describe_pool(&pool).await?;
-        let folder = description.directory().unwrap_or_default().to_owned();
-        let turn = match description.kind.as_str() {
-            // Other hosts may mount the same export, and anywhere.
-            "netfs" => name.into(),
-            _ => on_host(facts, &format!("{folder}/{name}")),
-        };
-        Ok(Self { pool, folder, name, turn })
-    }
-}
-
-/// The host is told by its key, since LibvirtHosts in two namespaces may be one machine.
-fn on_host(facts: &Facts, path: &str) -> String {
-    format!("{:?} {path}", facts.spec.fingerprint)
-}
 
 struct Worker {
     context: Arc<Context>,
@@ -147,12 +115,10 @@ impl Worker {
         let destination = self.destination(libvirt, &facts).await?;
         let _turn = self.context.staging.turn(&destination.turn).await;
         let outcome = self.stage(&link, &destination).await;
-        if outcome.as_ref().is_err_and(|error| !error.may_pass())
-            && let Place::BootFile { .. } = self.wanted.place
-            && let Err(error) =
-                folder::remove_if_empty(libvirt, &destination.pool, &destination.folder).await
+        if outcome.is_err()
+            && let Err(error) = destination.remove_empty_folder(libvirt).await
         {
-            tracing::warn!(%error, "failed to remove a refused boot file's folder");
+            tracing::warn!(%error, "failed to remove a boot file's empty folder");
         }
         outcome
     }
@@ -211,17 +177,15 @@ impl Worker {
     }
 
     async fn destination(&self, libvirt: &Client, facts: &Facts) -> Result<Destination<'_>, Error> {
-        match &self.wanted.place {
+        Ok(match &self.wanted.place {
             Place::BaseImage { pool, name } => {
-                Destination::in_pool(libvirt, facts, pool, name).await
+                Destination::in_pool(libvirt, facts, pool, name).await?
             }
             Place::BootFile { root, name, .. } => {
-                let folder = format!("{root}/{}", self.digest().await?);
-                let _turn = self.context.staging.turn(&on_host(facts, &folder)).await;
-                let turn = on_host(facts, &format!("{folder}/{name}"));
-                Ok(Destination { pool: folder::open(libvirt, &folder).await?, folder, name, turn })
+                let file = (root.as_str(), self.digest().await?, *name);
+                Destination::under(&self.context.staging, libvirt, facts, file).await?
             }
-        }
+        })
     }
 
     /// The pinned digest, or else that of what the source delivers.

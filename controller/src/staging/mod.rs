@@ -3,6 +3,8 @@
 //! The machines that wait for one file on one host share a [`Job`], which stops when the last of
 //! them lets go. What a host has is recorded there ([`markers`]), so no job needs to be remembered.
 
+mod destination;
+mod file_system;
 mod folder;
 mod job;
 mod markers;
@@ -15,12 +17,13 @@ use std::sync::{Arc, Weak};
 use caplv_crds::cluster::Source;
 use caplv_crds::value::Sha256;
 use caplv_images::Images;
-use caplv_libvirt::{Client, Code, ResultExt, Volume};
+use caplv_libvirt::{Client, Volume};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Instrument;
 
+use self::destination::Destination;
 pub use self::markers::is_pending;
 use crate::context::{Context, Options};
 use crate::host;
@@ -135,26 +138,15 @@ impl Staging {
         &self,
         libvirt: &Client,
         facts: &host::Facts,
-        pool: &str,
-        name: &str,
+        wanted: &Wanted,
     ) -> Result<(), Error> {
-        let job::Destination { pool, turn, .. } =
-            job::Destination::in_pool(libvirt, facts, pool, name).await?;
-        let Ok(_turn) = self.paths.get(&turn, |_| true, Default::default).try_lock_owned() else {
+        let Some(destination) = Destination::existing(libvirt, facts, wanted).await? else {
             return Ok(());
         };
-        if !is_pending(name, &libvirt.volumes(&pool).await?) {
-            return Ok(());
-        }
-        libvirt.refresh_pool(&pool).await?;
-        let record = markers::Record::of(name, &libvirt.volumes(&pool).await?);
-        let whole = record.whole.into_iter().map(|(marker, _)| marker);
-        let unfinished = !record.pending.is_empty();
-        for volume in whole.chain([pool.volume(name)]).chain(record.pending).filter(|_| unfinished)
-        {
-            libvirt.delete_volume(&volume).await.unless(&[Code::NO_VOLUME])?;
-        }
-        Ok(())
+        let turn = self.paths.get(&destination.turn, |_| true, Default::default);
+        let Ok(_turn) = turn.try_lock_owned() else { return Ok(()) };
+        destination.remove_unfinished(libvirt).await?;
+        Ok(destination.remove_empty_folder(libvirt).await?)
     }
 }
 

@@ -12,9 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::job::unless_stopped;
 use super::markers::{self, Record, Standing};
-use super::{Error, PARALLEL_UPLOADS};
+use super::{Error, PARALLEL_UPLOADS, file_system};
 use crate::host::Link;
-use crate::ssh;
 
 /// A pool that fills in mid-stream can crash the daemon, and the size may not be known yet. So the
 /// file goes in streams of at most this much, with a look at the free space before each.
@@ -23,8 +22,6 @@ const FLUSH_EVERY: u64 = 64 << 20;
 const KEPT_FREE: u64 = 16 << 20;
 /// Each waits about five seconds for the pool's other jobs, which may be long clones.
 const REFRESH_ATTEMPTS: usize = 120;
-/// A busy disk may need more than the minute that one remote command gets.
-const FLUSH_ATTEMPTS: usize = 10;
 
 pub struct Transfer<'a> {
     pub link: &'a Link,
@@ -138,7 +135,11 @@ impl Transfer<'_> {
 
     /// How much may be written before the next look. Fails unless `needed` bytes fit.
     async fn room(&self, needed: u64, record: &Record) -> Result<u64, Error> {
-        let available = self.link.libvirt.describe_pool(self.pool).await?.available;
+        let (pool, unreserved) = tokio::join!(
+            self.link.libvirt.describe_pool(self.pool),
+            file_system::unreserved_bytes(&self.link.ssh, self.folder)
+        );
+        let available = pool?.available.min(unreserved?.unwrap_or(u64::MAX));
         let needed = KEPT_FREE + needed;
         // An unfinished volume is about to give its space back.
         if available < needed && record.pending.is_empty() {
@@ -151,28 +152,15 @@ impl Transfer<'_> {
     /// Flushing all along keeps the last flush short.
     async fn fill(&self, volume: &Volume, claim: &Volume) -> Result<Sha256, Error> {
         let (written, mut unflushed) = watch::channel(());
-        let flush = async {
+        let flush_along = async {
             while unflushed.changed().await.is_ok() {
-                self.flush().await.map_err(|error| Error::Host(error.into()))?;
+                file_system::flush_if_cheap(&self.link.ssh, self.folder).await;
             }
             Ok(())
         };
-        tokio::try_join!(self.send(volume, claim, written), flush)?;
+        tokio::try_join!(self.send(volume, claim, written), flush_along)?;
+        file_system::flush(&self.link.ssh, self.folder).await?;
         Ok(self.download.digest().await?)
-    }
-
-    /// Only the daemon may open the file, and often its folder too. So this flushes the file system
-    /// by way of the folder or its parent, or else all of them.
-    async fn flush(&self) -> Result<String, ssh::Error> {
-        const SCRIPT: &str = r#"for d in "$1" "${1%/*}/"; do [ "$(stat -Lc %d "$d")" = "$(stat -Lc %d "$1")" ] && sync -f "$d" && exit; done 2>/dev/null; sync"#;
-        let folder = [self.folder];
-        let flush = || self.link.ssh.script(SCRIPT, &folder);
-        for _ in 1..FLUSH_ATTEMPTS {
-            if let Ok(output) = flush().await {
-                return Ok(output);
-            }
-        }
-        flush().await
     }
 
     async fn send(
@@ -211,7 +199,6 @@ impl Transfer<'_> {
                 pieces = self.download.read(offset).await?;
             }
             upload.finish().await?;
-            written.send_replace(());
             self.refresh().await?;
             if !self.holds(claim).await? {
                 return Err(taken_over());

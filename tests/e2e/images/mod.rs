@@ -73,6 +73,13 @@ impl Lab {
         run(bash.args(["-euo", "pipefail", "-c", script])).await
     }
 
+    /// Puts a script ahead of one of the host's programs.
+    async fn replace_program(&self, name: &str, script: &str) -> Result<()> {
+        let file = format!("/usr/local/bin/{name}");
+        std::fs::write(self.host.path(&file)?, format!("#!/bin/sh\n{script}\n"))?;
+        self.host.sh(&format!("chmod 755 {file}")).await.map(drop)
+    }
+
     fn uploads(&self) -> Result<usize> {
         Ok(self
             .namespace

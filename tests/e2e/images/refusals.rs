@@ -28,7 +28,7 @@ async fn a_bad_image_is_named_and_leaves_nothing() -> Result<()> {
             vec![&*good, &*wrong],
         ),
         (hangs_up.source, "ImageDownloadFailed", vec!["cut short"]),
-        (served("cut.gz"), "ImageDownloadFailed", vec!["cut short"]),
+        (served("cut.gz"), "ImageRefused", vec!["cut short"]),
         (served("absent"), "ImageDownloadFailed", vec!["404"]),
         (served("cut.qcow2"), "ImageRefused", vec!["cut short"]),
         (served("header.qcow2"), "ImageRefused", vec!["only 80 bytes"]),
@@ -108,20 +108,54 @@ async fn a_new_image_under_an_old_name_is_neither_written_nor_passed_over() -> R
 }
 
 #[tokio::test]
-async fn a_refused_boot_file_leaves_no_folder_and_no_pool() -> Result<()> {
+async fn an_upload_does_not_count_on_root_s_reserve() -> Result<()> {
     let lab = Lab::new().await?;
-    lab.publish("head -c 1M /dev/urandom >file").await?;
-    let (url, before) = (lab.web.url("file"), lab.host.snapshot().await?);
-    let source = https(json!({
-        "kernelURL": url, "kernelSHA256": "ab".repeat(32),
-        "initramfsURL": url, "initramfsSHA256": "cd".repeat(32),
-    }));
-    lab.set("bootArtifacts", json!({"hostPath": "/srv/boot", "source": source})).await?;
-    let machine = lab.machine("worker", "blank.qcow2").await?;
-    machine.reason("Ready", "ImageDigestMismatch").await?;
-    eventually("both folders to go", async || {
+    lab.publish("head -c 1M /dev/urandom >os").await?;
+    // A stand-in for a nearly full ext4, which would need one of the machine's loop devices.
+    lab.replace_program(
+        "stat",
+        r#"[ "$1" != -f ] || exec echo '100 * 4096'; exec /usr/bin/stat "$@""#,
+    )
+    .await?;
+    lab.name_image("os", https(json!({"url": lab.web.url("os")}))).await?;
+    let machine = lab.machine("worker", "os").await?;
+    assert_says(&machine.reason(STAGED, "StoragePoolFull").await?, &["has 409600 bytes free"]);
+    lab.host.sh("rm /usr/local/bin/stat").await?;
+    machine.ready().await.map(drop)
+}
+
+#[tokio::test]
+async fn a_boot_file_that_is_refused_missing_or_cut_off_leaves_no_folder_and_no_pool() -> Result<()>
+{
+    let lab = Lab::new().await?;
+    lab.publish("head -c 4M /dev/urandom >file").await?;
+    let before = lab.host.snapshot().await?;
+    let name = async |url: &Value, kernel: String, initramfs: String| {
+        let source = https(json!({
+            "kernelURL": url, "kernelSHA256": kernel, "initramfsURL": url, "initramfsSHA256": initramfs,
+        }));
+        lab.set("bootArtifacts", json!({"hostPath": "/srv/boot", "source": source})).await
+    };
+    let clean = async || {
         let clean = lab.host.snapshot().await? == before;
         Ok((clean && lab.host.sh("ls /srv/boot").await?.is_empty()).then_some(()))
-    })
-    .await
+    };
+    for (file, reason) in [("file", "ImageDigestMismatch"), ("absent", "ImageDownloadFailed")] {
+        name(&json!(lab.web.url(file)), "ab".repeat(32), "cd".repeat(32)).await?;
+        let machine = lab.machine(file, "blank.qcow2").await?;
+        machine.reason("Ready", reason).await?;
+        machine.remove().await?;
+        eventually("both folders to go", &clean).await?;
+    }
+
+    let server = HalfServer::start(&lab.web.file("file"), Rest::Withheld).await?;
+    name(&server.source["https"]["url"], "ab".repeat(32), "cd".repeat(32)).await?;
+    let machine = lab.machine("cut-off", "blank.qcow2").await?;
+    let begun = "test -s /srv/boot/*/vmlinuz && test -s /srv/boot/*/initramfs.img";
+    eventually("both uploads to begin", async || Ok(lab.host.sh(begun).await.ok())).await?;
+    lab.namespace.controller.kill();
+    machine.delete().await?;
+    start_controller(&lab.namespace, &[]).await?;
+    machine.gone().await?;
+    eventually("both folders to go", &clean).await
 }

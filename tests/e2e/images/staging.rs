@@ -164,3 +164,22 @@ async fn a_marker_does_not_vouch_for_a_file_that_replaced_its_own() -> Result<()
     lab.host.sh(&format!("head -c 2M /dev/urandom >{POOL}/os")).await?;
     lab.machine("second", "os").await?.reason(STAGED, "StagedByHand").await.map(drop)
 }
+
+#[tokio::test]
+async fn a_volume_counts_as_whole_only_after_it_was_flushed() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.publish("head -c 70M /dev/urandom >os").await?;
+    // Each flush notes how long the volume is, and fails until the test allows it.
+    let sync = format!("stat -c %s {POOL}/os >>/tmp/flushes; test -e /tmp/allowed");
+    lab.replace_program("sync", &sync).await?;
+    lab.name_image("os", https(json!({"url": lab.web.url("os")}))).await?;
+    let machine = lab.machine("worker", "os").await?;
+    machine.reason(STAGED, "ImageUploadFailed").await?;
+
+    lab.host.sh(": >/tmp/flushes; touch /tmp/allowed").await?;
+    machine.ready().await?;
+    let flushes = lab.host.sh("cat /tmp/flushes").await?;
+    assert!(flushes.lines().count() >= 2, "none ran beside the upload: {flushes}");
+    assert_eq!(flushes.lines().last(), Some(&*(70 << 20).to_string()));
+    Ok(())
+}

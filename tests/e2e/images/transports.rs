@@ -1,3 +1,4 @@
+use caplv_lab::object::{merged, text};
 use caplv_lab::servers::{Buckets, Gate, Registry};
 
 use super::*;
@@ -18,6 +19,7 @@ async fn every_transport_public_and_private_boots_a_guest() -> Result<()> {
     lab.namespace.apply(secret("docker", "kubernetes.io/dockerconfigjson", config)).await?;
     let key = json!({"AWS_ACCESS_KEY_ID": USERNAME, "AWS_SECRET_ACCESS_KEY": PASSWORD});
     lab.namespace.apply(secret("key", "Opaque", key)).await?;
+    lab.namespace.apply(secret("session", "Opaque", buckets.session().await?)).await?;
     buckets.store("public/os", &lab.web.file("os")).await?;
     buckets.store("private/a%20b/os%2B1", &lab.web.file("os.gz")).await?;
 
@@ -68,6 +70,24 @@ async fn every_transport_public_and_private_boots_a_guest() -> Result<()> {
         machine.adopt_with(&format!("#!/bin/sh\necho booted from {name}\n")).await?;
         machine.ready().await?;
         lab.host.console_shows(&format!("booted from {name}")).await?;
+        machine.remove().await?;
+    }
+
+    let plain = HalfServer::start(&lab.web.file("os"), Rest::Sent).await?;
+    let endpoint = text(&plain.source, "/https/url")?.split('/').nth(2);
+    let insecure = json!({"s3": {"endpoint": endpoint, "insecure": true}});
+    let staged_only = [
+        ("s3-session", s3("private", "a b/os+1", json!({"name": "session"}))),
+        ("s3-plain", merged(s3("public", "os", json!(null)), &insecure)),
+    ];
+    for (name, source) in staged_only {
+        lab.name_image(name, source).await?;
+        let machine = lab.namespace.ownerless_machine(name, json!({})).await?;
+        machine.adopt(json!({})).await?;
+        assert_says(
+            &machine.reason(STAGED, "Staged").await?,
+            &[&digest(&lab.web.file("os")).await?],
+        );
         machine.remove().await?;
     }
 

@@ -4,8 +4,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use serde_json::json;
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::net::TcpStream;
 use tokio::process::Command;
@@ -196,17 +196,32 @@ impl Buckets {
         self.put(path, &format!("@{}", file.display())).await
     }
 
+    /// The keys of a Secret with a temporary login.
+    pub async fn session(&self) -> Result<Value> {
+        let reply =
+            self.request("sts", "", &["--data", "Action=AssumeRole&Version=2011-06-15"]).await?;
+        let field = |name: &str| {
+            let rest = reply.split_once(&format!("<{name}>")).context("MinIO gave no session")?.1;
+            anyhow::Ok(rest.split('<').next())
+        };
+        Ok(
+            json!({"accessKeyID": field("AccessKeyId")?, "secretAccessKey": field("SecretAccessKey")?,
+            "sessionToken": field("SessionToken")?}),
+        )
+    }
+
     async fn put(&self, path: &str, data: &str) -> Result<()> {
+        let kind = "Content-Type: application/octet-stream";
+        let flags = ["--request", "PUT", "--header", kind, "--data-binary", data];
+        self.request("s3", path, &flags).await.map(drop)
+    }
+
+    async fn request(&self, service: &str, path: &str, flags: &[&str]) -> Result<String> {
         let mut curl = tool("curl");
         // MinIO listens a moment before it serves.
-        curl.args(["--silent", "--fail-with-body", "--retry", "5", "--request", "PUT"]);
-        curl.args([
-            "--aws-sigv4",
-            "aws:amz:us-east-1:s3",
-            "--user",
-            &format!("{USERNAME}:{PASSWORD}"),
-        ]);
-        curl.args(["--header", "Content-Type: application/octet-stream", "--data-binary", data]);
-        run(curl.arg(format!("https://{}/{path}", self.endpoint()))).await.map(drop)
+        curl.args(["--silent", "--fail-with-body", "--retry", "5"]).args(flags);
+        curl.args(["--aws-sigv4", &format!("aws:amz:us-east-1:{service}")]);
+        curl.args(["--user", &format!("{USERNAME}:{PASSWORD}")]);
+        run(curl.arg(format!("https://{}/{path}", self.endpoint()))).await
     }
 }

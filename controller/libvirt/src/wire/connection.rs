@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -43,6 +43,8 @@ pub struct Connection {
 struct Shared {
     waiting: Mutex<HashMap<u32, Waiter>>,
     ended: SetOnce<Error>,
+    /// The daemon says nothing during an upload, so that it takes data is its sign of life.
+    took_data: AtomicBool,
 }
 
 struct Waiter {
@@ -159,6 +161,7 @@ impl Exchange<'_> {
             .room()
             .await?
             .send(Header { kind, status, ..self.header }.with_bytes(payload));
+        self.connection.shared.took_data.store(true, Ordering::Relaxed);
         Ok(())
     }
 
@@ -207,7 +210,7 @@ impl Shared {
         let mut pings = 0;
         loop {
             let Ok(frame) = timeout(PING_AFTER, frames.next()).await else {
-                pings += 1;
+                pings = if self.took_data.swap(false, Ordering::Relaxed) { 1 } else { pings + 1 };
                 if pings > UNANSWERED_PINGS {
                     return Err(Error::Timeout(PING_AFTER * pings));
                 }
@@ -302,6 +305,23 @@ mod tests {
         let mut answer = [0; 28];
         daemon.read_exact(&mut answer).await.unwrap();
         assert_eq!(answer[..], header(KEEPALIVE_PROGRAM, PONG, Kind::Message, 0).with(()));
+    }
+
+    #[tokio::test]
+    async fn a_silent_daemon_lives_for_as_long_as_it_takes_an_upload() {
+        let (connection, mut daemon) = connection();
+        let mut upload = connection.begin(LIBRARY_VERSION, ()).await.unwrap();
+        let send = async {
+            while upload.send(Kind::Stream, Status::Continue, &[0; 1000]).await.is_ok() {}
+        };
+        let read_slowly = async {
+            while daemon.read_exact(&mut [0; 1000]).await.is_ok() {
+                tokio::time::sleep(Duration::from_millis(500)).await;
+            }
+        };
+        let too_long_a_silence = PING_AFTER * (UNANSWERED_PINGS + 1) + Duration::from_secs(1);
+        timeout(too_long_a_silence, futures::future::join(send, read_slowly)).await.unwrap_err();
+        assert!(connection.ended().is_none());
     }
 
     #[tokio::test]

@@ -1,0 +1,97 @@
+//! The pool, folder and name that a staged file has on its host.
+
+use caplv_crds::value::Sha256;
+use caplv_libvirt::{Client, Code, Pool, Result, ResultExt};
+
+use super::markers::{Record, is_pending};
+use super::{Place, Staging, Wanted, folder};
+use crate::host::Facts;
+
+pub struct Destination<'a> {
+    pub pool: Pool,
+    pub folder: String,
+    pub name: &'a str,
+    /// The same for all tasks that may write this very file.
+    pub turn: String,
+}
+
+/// The host is told by its key, since LibvirtHosts in two namespaces may be one machine.
+fn on_host(facts: &Facts, path: &str) -> String {
+    format!("{:?} {path}", facts.spec.fingerprint)
+}
+
+impl<'a> Destination<'a> {
+    pub async fn in_pool(
+        libvirt: &Client,
+        facts: &Facts,
+        pool: &str,
+        name: &'a str,
+    ) -> Result<Self> {
+        let pool = libvirt.pool_named(pool).await?;
+        let description = libvirt.describe_pool(&pool).await?;
+        let mut destination =
+            Self::new(facts, pool, description.directory().unwrap_or_default().into(), name);
+        if description.kind == "netfs" {
+            // Other hosts may mount the same export, and anywhere.
+            destination.turn = name.into();
+        }
+        Ok(destination)
+    }
+
+    /// Makes the folder of a boot file, if it is missing.
+    pub async fn under(
+        staging: &Staging,
+        libvirt: &Client,
+        facts: &Facts,
+        (root, digest, name): (&str, Sha256, &'a str),
+    ) -> Result<Self> {
+        let folder = folder::path(root, digest);
+        let _turn = staging.turn(&on_host(facts, &folder)).await;
+        Ok(Self::new(facts, folder::open(libvirt, &folder).await?, folder, name))
+    }
+
+    /// Makes nothing. The folder of a boot file with no digest is not known without a download.
+    pub async fn existing(
+        libvirt: &Client,
+        facts: &Facts,
+        wanted: &'a Wanted,
+    ) -> Result<Option<Self>> {
+        match (&wanted.place, wanted.source.sha256) {
+            (Place::BaseImage { pool, name }, _) => {
+                Self::in_pool(libvirt, facts, pool, name).await.map(Some)
+            }
+            (Place::BootFile { root, name, .. }, Some(digest)) => {
+                let folder = folder::path(root, digest);
+                let pool = folder::find(libvirt, &folder).await?;
+                Ok(pool.map(|pool| Self::new(facts, pool, folder, name)))
+            }
+            (Place::BootFile { .. }, None) => Ok(None),
+        }
+    }
+
+    fn new(facts: &Facts, pool: Pool, folder: String, name: &'a str) -> Self {
+        Self { turn: on_host(facts, &format!("{folder}/{name}")), pool, folder, name }
+    }
+
+    pub async fn remove_unfinished(&self, libvirt: &Client) -> Result<()> {
+        let Self { pool, name, .. } = self;
+        if !is_pending(name, &libvirt.volumes(pool).await?) {
+            return Ok(());
+        }
+        libvirt.refresh_pool(pool).await?;
+        let record = Record::of(name, &libvirt.volumes(pool).await?);
+        if record.pending.is_empty() {
+            return Ok(());
+        }
+        let whole = record.whole.into_iter().map(|(marker, _)| marker);
+        for volume in whole.chain([pool.volume(*name)]).chain(record.pending) {
+            libvirt.delete_volume(&volume).await.unless(&[Code::NO_VOLUME])?;
+        }
+        Ok(())
+    }
+
+    /// Touches only a folder that caplv made for a boot file.
+    pub async fn remove_empty_folder(&self, libvirt: &Client) -> Result<()> {
+        folder::remove_if_empty(libvirt, &self.pool, &self.folder).await
+    }
+}
