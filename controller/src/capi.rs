@@ -1,10 +1,14 @@
 //! The fields of Cluster API's v1beta2 objects that we read.
 
+use std::sync::Arc;
+
+use caplv_crds::LibvirtMachine;
 use caplv_crds::keys::{DELETE_FOR_MOVE_ANNOTATION, PAUSED_ANNOTATION};
 use kube::{CustomResource, Resource, ResourceExt};
 use serde::{Deserialize, Serialize};
 
-use crate::watch::Key;
+use crate::context::Context;
+use crate::watch::{Interests, Key, Topic};
 
 const GROUP: &str = "cluster.x-k8s.io";
 pub const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
@@ -91,6 +95,18 @@ impl Machine {
     /// The Node that Cluster API has linked to it.
     pub fn node_name(&self) -> Option<&str> {
         Some(&self.status.as_ref()?.node_ref.as_ref()?.name)
+    }
+}
+
+impl Context {
+    pub fn owning_machine(
+        &self,
+        machine: &LibvirtMachine,
+        interests: &Interests,
+    ) -> Option<Arc<Machine>> {
+        let key = owner(machine, "Machine")?;
+        interests.add(Topic::Owner(key.clone()));
+        self.caches.owners.get(&key)
     }
 }
 

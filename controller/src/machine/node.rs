@@ -2,7 +2,6 @@
 
 use super::Pass;
 use crate::api::is_deleting;
-use crate::capi;
 use crate::condition::State;
 use crate::watch::Topic;
 use crate::workload::{Report, Verdict};
@@ -22,10 +21,7 @@ impl Pass<'_> {
 
     /// Cluster API also finds a Node that has our providerID under another name.
     pub(super) fn has_joined(&self) -> bool {
-        let owner = capi::owner(&*self.machine, "Machine").and_then(|key| {
-            self.interests.add(Topic::Owner(key.clone()));
-            self.context.caches.owners.get(&key)
-        });
+        let owner = self.context.owning_machine(&self.machine, self.interests);
         owner.is_some_and(|owner| owner.node_name().is_some())
             || self.node_report().is_some_and(|report| report.linked.state() == State::True)
     }

@@ -169,10 +169,7 @@ impl Pass<'_> {
 
     /// The owning Machine and the VM's name, once Cluster API allows a VM.
     fn owner(&self) -> Result<(Arc<capi::Machine>, String), Halt> {
-        let owner = capi::owner(&*self.machine, "Machine").and_then(|key| {
-            self.interests.add(Topic::Owner(key.clone()));
-            self.context.caches.owners.get(&key)
-        });
+        let owner = self.context.owning_machine(&self.machine, self.interests);
         let owned = owner.zip(self.machine.domain_name());
         let owned = owned.ok_or_else(|| {
             Reason::WaitingForMachine.because("no Machine has adopted and labelled this yet")

@@ -38,6 +38,8 @@ pub(super) struct Applicant<'a> {
     pub machine: &'a LibvirtMachine,
     pub owner: &'a capi::Machine,
     pub node: NodeState,
+    /// Whether one of its DHCP addresses is also another machine's, or the cluster's endpoint.
+    pub disputed_lease: bool,
 }
 
 /// Of the Node that has the machine's name.
@@ -59,6 +61,7 @@ fn require(condition: bool, otherwise: &'static str) -> Judgement {
 impl Applicant<'_> {
     pub fn judge(&self, request: &Request) -> Judgement {
         let spec = &request.object.spec;
+        require(!self.disputed_lease, "a DHCP address of the machine is also another's")?;
         let lifetime = spec.expiration_seconds.unwrap_or_default();
         require(lifetime <= LONGEST_LIFETIME_SECONDS, "it asks for more than 367 days")?;
         match spec.signer_name.as_str() {
@@ -176,7 +179,12 @@ mod tests {
             json!({"metadata": {"creationTimestamp": "2026-01-01T10:00:00Z"}, "spec": {}}),
         )
         .unwrap();
-        let applicant = Applicant { machine: &machine, owner: &owner, node: NodeState::Absent };
+        let applicant = Applicant {
+            machine: &machine,
+            owner: &owner,
+            node: NodeState::Absent,
+            disputed_lease: false,
+        };
         for (time, approved) in
             [("09:59:49", false), ("09:59:50", true), ("17:00:00", true), ("17:00:01", false)]
         {

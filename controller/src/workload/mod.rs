@@ -4,9 +4,12 @@
 //! cluster only, and hands what it learns to the machine's own worker as a [`Report`].
 
 mod approval;
+mod certificates;
 mod connection;
 mod kubeconfig;
 mod labels;
+mod linking;
+mod member;
 mod node;
 mod pkcs10;
 mod reconciler;
@@ -14,5 +17,6 @@ mod report;
 mod requests;
 
 pub use connection::Workloads;
-pub use reconciler::{NodeReconciler, remove_node};
+pub use member::remove_node;
+pub use reconciler::NodeReconciler;
 pub use report::{Report, Reports, Verdict};

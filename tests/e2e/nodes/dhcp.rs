@@ -60,6 +60,15 @@ async fn dhcp_addresses_come_from_leases_or_neighbours_and_only_leases_are_certi
         Object::create(&client, &kubelet.serving_request("claimed", &[&claimed])?).await?;
     stays_pending(&namespace, &request, "not known to be the machine's").await?;
 
+    // The DHCP server knows nothing of written addresses.
+    let written = json!({"network": {"addresses": [format!("{leased}/24")]}});
+    let rival = namespace.machine("rival", written).await?;
+    rival.ready().await?;
+    let request = Object::create(&client, &kubelet.serving_request("disputed", &[leased])?).await?;
+    stays_pending(&namespace, &request, "is also another's").await?;
+    rival.remove().await?;
+    request.condition("Approved", true).await?;
+
     // A quiet guest drops out of the neighbour table, and keeps its address.
     host.sh("ip neighbour flush all").await?;
     let generation = machine.patch(json!({"spec": {"restartPolicy": "Never"}})).await?["metadata"]

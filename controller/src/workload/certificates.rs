@@ -1,0 +1,73 @@
+//! Gathers what [`Applicant`] needs to judge a machine's pending requests, and approves those that pass.
+
+use caplv_crds::lookup::cluster_name_of;
+use kube::ResourceExt;
+
+use super::approval::{Applicant, NodeState};
+use super::connection::View;
+use super::reconciler::Pass;
+use crate::watch::{Key, Topic};
+
+impl Pass<'_> {
+    pub(super) async fn approve_requests(&self, view: &View) -> kube::Result<()> {
+        let requests = view.requests.pending_for(&self.member.node);
+        if requests.is_empty() || !self.machine.spec.is_provisioned() {
+            return Ok(());
+        }
+        let Some(owner) = self.context.owning_machine(self.machine, self.interests) else {
+            return Ok(());
+        };
+        let disputed_lease = self.has_a_disputed_lease();
+        let message =
+            format!("caplv checked this against LibvirtMachine {}", Key::of(self.machine));
+        let mut outcome = Ok(());
+        for request in requests {
+            let node = match view.node(&self.member.node) {
+                None => NodeState::Absent,
+                Some(node) if self.member.owns(&node) => NodeState::Linked,
+                Some(_) => NodeState::Other,
+            };
+            let name = request.object.name_any();
+            let applicant =
+                Applicant { machine: self.machine, owner: &owner, node, disputed_lease };
+            match applicant.judge(&request) {
+                Ok(()) => match view.approve(&request, &message).await {
+                    Ok(()) => tracing::info!(request = name, "approved a certificate request"),
+                    Err(error) => outcome = Err(error),
+                },
+                Err(why) => {
+                    tracing::info!(request = name, why, "left a certificate request pending")
+                }
+            }
+        }
+        outcome
+    }
+
+    /// A guest may ask for any address, and the DHCP server knows nothing of static ones.
+    fn has_a_disputed_lease(&self) -> bool {
+        let learnt = self.machine.addresses().map(|(_, learnt)| learnt).unwrap_or_default();
+        if learnt.is_empty() {
+            return false;
+        }
+        let (caches, cluster) = (&self.context.caches, &self.member.cluster);
+        let is_learnt = |address: &str| learnt.iter().any(|own| own.address == address);
+        let infrastructure = caches
+            .clusters
+            .get(cluster)
+            .and_then(|cluster| caches.libvirt_clusters.get(&cluster.infrastructure()?));
+        let endpoint =
+            infrastructure.as_ref().and_then(|it| it.spec.control_plane_endpoint.as_ref());
+        endpoint.is_some_and(|endpoint| is_learnt(&endpoint.host))
+            || caches.machines.within(&cluster.namespace).into_iter().any(|(key, other)| {
+                let rival = key != Key::of(self.machine)
+                    && cluster_name_of(&*other) == Some(&cluster.name)
+                    && other
+                        .addresses()
+                        .is_some_and(|(all, _)| all.iter().any(|it| is_learnt(&it.address)));
+                if rival {
+                    self.interests.add(Topic::Machine(key));
+                }
+                rival
+            })
+    }
+}
