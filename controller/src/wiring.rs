@@ -49,6 +49,8 @@ pub async fn watch_everything(context: &Arc<Context>) {
             if change.beyond_status() {
                 machine_changed(context, &change);
                 machines.wake(change.key);
+            } else if change.touches(LibvirtMachine::pool_addresses) {
+                machine_changed(context, &change);
             }
             // A certificate request may be waiting for the machine's addresses.
             if change.beyond_status() || change.touches(LibvirtMachine::addresses) {

@@ -22,8 +22,7 @@ struct Request<'a> {
 /// Read from the raw spec, since an invalid machine's claims must be released too.
 fn requests(machine: &LibvirtMachine) -> Vec<Request<'_>> {
     let spec = &machine.spec;
-    let nics = [&spec.network].into_iter().chain(&spec.additional_networks).enumerate();
-    let entries = nics.flat_map(|(nic, network)| {
+    let entries = spec.nics().enumerate().flat_map(|(nic, network)| {
         network.addresses_from_pools.iter().enumerate().map(move |(index, pool)| (nic, index, pool))
     });
     let requests = entries.filter_map(|(nic, index, pool)| {

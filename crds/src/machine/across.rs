@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use kube::api::ObjectMeta;
 
 use super::{LibvirtMachineSpec, NetworkType};
-use crate::finding::{At, Cause, Findings, Severity};
+use crate::finding::{At, Cause, Severity};
 use crate::host::Room;
 use crate::lookup::{Lookup, ObjectKey};
 use crate::value::{HostUri, Mode, name};
@@ -58,7 +58,7 @@ pub(crate) fn check_host(
         } else if let Some(inventory) = host.inventory().filter(|_| nic.parse_name().is_ok()) {
             let known = inventory.networks.iter().map(|net| (net.name.as_str(), net.active));
             let listed = known.clone().any(|(name, _)| name == nic.name);
-let cluster = if listed { None } else { find_cluster() };
+            let cluster = if listed { None } else { find_cluster() };
             if cluster.as_ref().is_some_and(|cluster| cluster.managed_network(&nic.name).is_some()) {
                 return;
             }
@@ -73,13 +73,8 @@ let cluster = if listed { None } else { find_cluster() };
 impl LibvirtMachineSpec {
     /// The libvirt networks that its NICs name. Reads an invalid spec too.
     pub fn libvirt_networks(&self) -> Vec<String> {
-        let mut names = BTreeSet::new();
-        Findings::collect(|at| {
-            self.each_nic(at, &mut |_, nic, _| {
-                names.extend((nic.type_ == NetworkType::Network).then(|| nic.name.clone()));
-            });
-        });
-        names.into_iter().collect()
+        let attached = self.nics().filter(|nic| nic.type_ == NetworkType::Network);
+        BTreeSet::from_iter(attached.map(|nic| nic.name.clone())).into_iter().collect()
     }
 }
 

@@ -2,11 +2,13 @@
 //!
 //! The accessors here read an invalid spec too, since deletion and the claims index need them.
 
+use std::net::IpAddr;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{LibvirtMachine, LibvirtMachineSpec, MOST_MEMORY_MB, MOST_VCPUS};
+use super::{AddressType, LibvirtMachine, LibvirtMachineSpec, MOST_MEMORY_MB, MOST_VCPUS};
 use crate::claims::{Claim, Scope};
 use crate::finding::At;
 use crate::lookup::{cluster_name_of, name_of, namespace_of};
@@ -106,6 +108,18 @@ impl LibvirtMachine {
         Some(names::domain_name(namespace_of(self), cluster_name_of(self)?, name_of(self)))
     }
 
+    /// The addresses that pools gave it: those of its status that are neither written nor DHCP's.
+    pub fn pool_addresses(&self) -> Vec<IpAddr> {
+        let pooled = self.spec.nics().any(|nic| !nic.addresses_from_pools.is_empty());
+        let Some((all, dhcp)) = self.addresses().filter(|_| pooled) else { return Vec::new() };
+        let written = self.spec.nics().flat_map(|nic| &nic.addresses);
+        let written = written.filter_map(|text| Some(ip::interface(text).ok()?.addr()));
+        let others: Vec<_> =
+            written.chain(dhcp.iter().filter_map(|it| it.address.parse().ok())).collect();
+        let all = all.iter().filter(|it| it.type_ == AddressType::InternalIP);
+        all.filter_map(|it| it.address.parse().ok()).filter(|it| !others.contains(it)).collect()
+    }
+
     /// Visits each claim, in all its scopes, with the field that makes it. `at` is the root.
     pub(crate) fn each_claim(
         &self,
@@ -120,18 +134,22 @@ impl LibvirtMachine {
             visit(&[Claim::Uuid(uuid)], Some(at.field("spec.domain.uuid")));
         }
         let cluster = cluster_name_of(self).map(|name| Scope::Cluster { namespace, name });
+        let from_pools = self.pool_addresses();
         spec.each_nic(at.field("spec"), &mut |nic_index, nic, at| {
             let (kind, name) = (nic.type_, nic.name.as_str());
             let scopes = |vlan| {
                 let link = |host| Scope::Link { namespace, host, kind, name, vlan };
                 cluster.into_iter().chain(spec.host_name().map(link))
             };
+            let holding = |ip| Vec::from_iter(scopes(nic.vlan).map(|it| Claim::Address(it, ip)));
             for (index, text) in nic.addresses.iter().enumerate() {
                 if let Ok(net) = ip::interface(text) {
-                    let claims: Vec<_> =
-                        scopes(nic.vlan).map(|it| Claim::Address(it, net.addr())).collect();
-                    visit(&claims, Some(at.field("addresses").index(index)));
+                    visit(&holding(net.addr()), Some(at.field("addresses").index(index)));
                 }
+            }
+            // The status does not say which NIC has which, so each that names a pool holds all.
+            if !nic.addresses_from_pools.is_empty() {
+                from_pools.iter().for_each(|ip| visit(&holding(*ip), None));
             }
             let given = nic.mac_address.as_ref().and_then(|text| text.parse().ok());
             if let Some(mac) = given.or_else(|| Some(names::mac_address(uuid?, nic_index))) {

@@ -195,6 +195,11 @@ impl ValidMachine {
 }
 
 impl LibvirtMachineSpec {
+    /// `net0` first.
+    pub fn nics(&self) -> impl Iterator<Item = &NetworkSpec> {
+        [&self.network].into_iter().chain(&self.additional_networks)
+    }
+
     /// Visits each NIC with its index. `at` is the spec.
     pub(crate) fn each_nic(&self, at: At<'_>, visit: &mut dyn FnMut(usize, &NetworkSpec, At<'_>)) {
         visit(0, &self.network, at.field("network"));

@@ -1,7 +1,7 @@
 //! Addresses from pools, with the lab in Cluster API's part.
 
 use caplv_lab::ipam::{Ipam, Pool, pool_ref};
-use caplv_lab::machine::guest_address;
+use caplv_lab::machine::{guest_address, machine_manifest};
 use caplv_lab::namespace::LAB;
 use caplv_lab::object::text;
 use caplv_lab::prelude::*;
@@ -112,17 +112,29 @@ async fn an_address_passes_on_only_after_its_vm_is_gone() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_pool_s_address_that_another_machine_has_is_not_used() -> Result<()> {
+async fn no_address_is_both_written_and_from_a_pool() -> Result<()> {
     let (namespace, host, _ipam) = start(blank_pool(1)).await?;
     let fixed = json!({"network": {"addresses": ["203.0.113.10/24"]}});
-    let holder = namespace.ownerless_machine("holder", fixed).await?;
+    let holder = namespace.ownerless_machine("holder", fixed.clone()).await?;
     let machine = namespace.machine("worker", pooled()).await?;
     let message = machine.reason("Ready", "InvalidPoolAddress").await?;
     assert!(message.contains(r#"203.0.113.10 is held by LibvirtMachine "holder""#), "{message}");
     assert_eq!(host.virsh("list --all --name").await?, "");
 
     holder.delete().await?;
-    machine.ready().await.map(drop)
+    machine.ready().await?;
+
+    let held = r#"203.0.113.10 is held by LibvirtMachine "worker""#;
+    let later = machine_manifest("later", fixed.clone()).to_string();
+    eventually("the webhook to refuse a later machine", async || {
+        let reply = namespace.kubectl_with("create --dry-run=server -f -", &later).await?;
+        Ok((!reply.succeeded && reply.stderr.contains(held)).then_some(()))
+    })
+    .await?;
+    namespace.bypass_admission().await?;
+    let message = namespace.machine("later", fixed).await?.reason("Ready", "InvalidSpec").await?;
+    assert!(message.contains(held), "{message}");
+    Ok(())
 }
 
 #[tokio::test]
