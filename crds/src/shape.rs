@@ -7,6 +7,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use serde_json::{Map, Value};
 
 use crate::finding::{At, Findings};
+use crate::value::{MIB, TmpfsSize};
 use crate::wording::{Quoted, closest, list, not_one_of, suggest};
 
 /// Reports what does not fit `schema` and removes it, so that the rest can be deserialized.
@@ -107,10 +108,24 @@ fn misfit(schema: &Schema, value: &Value) -> String {
             Ok(bare) if !bare.is_string() && fits(schema, &bare).is_ok() => {
                 format!("the string {}; remove the quotes", Quoted(text))
             }
-            _ => "a string".into(),
+            _ => match mebibytes(schema, text) {
+                Some(count) => {
+                    format!("the string {}; it counts MiB, so write {count}", Quoted(text))
+                }
+                None => "a string".into(),
+            },
         },
         _ if wanted == Some("string") => format!("{value}; put it in quotes"),
         _ => value.to_string(),
+    }
+}
+
+/// What a size such as `8Gi` or `8 GB` comes to, in a field that counts MiB.
+fn mebibytes(schema: &Schema, text: &str) -> Option<u64> {
+    schema.description.as_ref().filter(|description| description.contains("in MiB"))?;
+    match TmpfsSize::guess(text)? {
+        TmpfsSize::Bytes(bytes) => Some(bytes / MIB),
+        TmpfsSize::Percent(_) => None,
     }
 }
 

@@ -19,6 +19,10 @@
   bySchema: true
   machine: {domain: {vcpus: "4"}}
   errors: {spec.domain.vcpus: remove the quotes}
+- name: a quantity for a number of MiB
+  bySchema: true
+  machine: {domain: {memoryMB: 8Gi}}
+  errors: {spec.domain.memoryMB: "it counts MiB, so write 8192"}
 - name: a number for a string
   bySchema: true
   machine: {rootDisk: {ephemeralPool: true, ephemeralPoolSize: 1073741824}}

@@ -59,7 +59,7 @@ impl TmpfsSize {
     }
 
     /// What someone who wrote `8Gi`, `8 GB`, `1.5G`, `08G` or `8` meant.
-    fn guess(text: &str) -> Option<String> {
+    pub(crate) fn guess(text: &str) -> Option<Self> {
         let (number, unit) = split_number(text.trim());
         let unit = unit.trim().to_ascii_uppercase();
         let unit = unit.trim_end_matches('B').trim_end_matches('I');
@@ -70,7 +70,7 @@ impl TmpfsSize {
             let unit = if unit.is_empty() && number.len() <= 3 { "G" } else { unit };
             (number.trim_start_matches('0').into(), unit)
         };
-        Self::read(&number, unit).ok().map(|size| size.to_string())
+        Self::read(&number, unit).ok()
     }
 }
 
@@ -82,7 +82,7 @@ impl FromStr for TmpfsSize {
         Self::read(number, unit).map_err(|fault| {
             let fix = match Self::guess(text) {
                 None => "; write a size such as \"8G\", or \"1%\" to \"100%\"".into(),
-                guess => suggest(guess),
+                Some(size) => suggest(Some(size.to_string())),
             };
             format!("{} {fault}{fix}", Quoted(text))
         })
