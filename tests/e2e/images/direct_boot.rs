@@ -117,3 +117,24 @@ async fn every_boot_keeps_the_kernel_also_in_session_mode() -> Result<()> {
     assert_says(&stored, &["<kernel>/home/caplv/boot/"]);
     machine.reason("BootstrapDataRemoved", "NeededAtEveryBoot").await.map(drop)
 }
+
+#[tokio::test]
+async fn layers_are_found_by_title_once_the_account_can_write_their_folder() -> Result<()> {
+    let (lab, registry) = tokio::try_join!(Lab::new(), Registry::start(Gate::Open))?;
+    lab.reconnect(lab.host.uri(Mode::Session)).await?;
+    lab.publish(&format!("{BOOT_FILES}; mv vmlinuz linux; head -c 4096 /dev/zero >initrd")).await?;
+    let reference = registry.push("titled", &lab.web.file(""), &["initrd", "linux"]).await?;
+    let oci = json!({"reference": reference, "plainHTTP": true, "kernelLayerTitle": "linux", "initramfsLayerTitle": "initrd"});
+    let source = json!({"type": "OCI", "oci": oci});
+    lab.set("bootArtifacts", json!({"hostPath": "/srv/boot", "source": source})).await?;
+    let machine = lab.machine("worker", "blank.qcow2").await?;
+    assert_says(&machine.reason("Ready", "ImageUploadFailed").await?, &["/srv/boot"]);
+
+    lab.host.sh("install -d -o caplv /srv/boot").await?;
+    machine.ready().await?;
+    for (title, name) in [("linux", "vmlinuz"), ("initrd", "initramfs.img")] {
+        let wanted = digest(&lab.web.file(title)).await?;
+        assert_eq!(digest(&lab.host.path(&format!("/srv/boot/{wanted}/{name}"))?).await?, wanted);
+    }
+    Ok(())
+}

@@ -163,3 +163,16 @@ async fn a_certificate_is_checked_unless_the_spec_says_otherwise() -> Result<()>
     assert!(!lab.namespace.controller.log()?.contains("hidden"));
     Ok(())
 }
+
+#[tokio::test]
+async fn an_insecure_bucket_is_read_over_plain_http() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.publish("head -c 1M /dev/urandom >os").await?;
+    let server = HalfServer::start(&lab.web.file("os"), Rest::Sent).await?;
+    let endpoint = text(&server.source, "/https/url")?.split('/').nth(2);
+    let s3 = json!({"endpoint": endpoint, "insecure": true, "usePathStyle": true, "bucket": "images", "key": "os"});
+    lab.name_image("os", json!({"type": "S3", "s3": s3})).await?;
+    lab.machine("worker", "os").await?.ready().await?;
+    assert_eq!(volume_digest(&lab.host, "os").await?, digest(&lab.web.file("os")).await?);
+    Ok(())
+}

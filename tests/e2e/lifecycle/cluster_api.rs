@@ -10,6 +10,8 @@ use super::{assert_says, lab, qemu_pid, running};
 async fn a_cluster_is_provisioned_by_its_endpoint_whether_or_not_that_answers() -> Result<()> {
     let namespace = Namespace::new().await?;
     namespace.object("LibvirtCluster", "lab")?.condition("ControlPlaneReachable", true).await?;
+    let ownerless = namespace.apply(manifest(CAPLV, "LibvirtCluster", "new", json!({}))).await?;
+    ownerless.reason("Ready", "WaitingForCluster").await?;
     let cluster = namespace.add_cluster("new", json!({"controlPlaneEndpoint": null})).await?;
     cluster.reason("Ready", "WaitingForEndpoint").await?;
     cluster

@@ -92,6 +92,9 @@ async fn bootstrap_data_is_waited_for_and_checked() -> Result<()> {
     for kind in ["InfrastructureReady", "HostReachable", "BootstrapDataReady", "ArtifactsCreated"] {
         assert_eq!(condition(&object, kind)["status"], "True", "{kind}");
     }
+
+    let declared = namespace.machine("declared", json!({"bootstrapFormat": "ignition"})).await?;
+    assert_says(&failure(&declared, "InvalidBootstrapData").await?, &["Ignition"]);
     Ok(())
 }
 

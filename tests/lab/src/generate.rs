@@ -8,7 +8,7 @@ use anyhow::Result;
 use caplv_crds::bundle::Bundle;
 use caplv_crds::{Kind, manifests};
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{Index, select};
 use proptest::strategy::{Union, ValueTree};
 use proptest::string::string_regex;
 use proptest::test_runner::TestRunner;
@@ -61,14 +61,18 @@ fn with_edits<K: Kind>(
     }
     let mut fields = BTreeMap::new();
     list_fields(&json!(manifests::schema::<K>())["properties"]["spec"], "/spec", &mut fields);
-    let any_value = any_value()?;
-    let edit = fields.into_iter().map(|(pointer, mut values)| {
-        values.extend(subjects.iter().filter_map(|subject| subject.pointer(&pointer).cloned()));
+    for (pointer, values) in &mut fields {
+        values.extend(subjects.iter().filter_map(|subject| subject.pointer(pointer).cloned()));
         values.sort_by_key(Value::to_string);
         values.dedup();
-        (Just(pointer), prop_oneof![select(values), any_value.clone()])
+    }
+    // Indexes, since a union of all the fields would prepare each of them for every edit.
+    let fields = Vec::from_iter(fields);
+    let choices = (any::<Index>(), any::<Index>(), prop::option::of(any_value()?));
+    let edit = choices.prop_map(move |(field, known, other)| {
+        let (pointer, values) = field.get(&fields);
+        (pointer.clone(), other.unwrap_or_else(|| known.get(values).clone()))
     });
-    let edit = Union::new(edit.collect::<Vec<_>>());
     Ok((select(subjects), prop::collection::vec(edit, edits)))
 }
 
