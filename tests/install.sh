@@ -13,7 +13,7 @@ from_git() {
 
 from_crates() {
   git clone --quiet "$checkout" sources/clone
-  (cd sources/clone && cargo package --quiet --locked --no-verify --workspace --exclude caplv-lab --target-dir ..)
+  (cd sources/clone && cargo package --quiet --locked --no-verify --workspace --exclude caplv-lab --exclude caplv-fuzz --target-dir ..)
   for crate in sources/package/*.crate; do
     tar --extract --file "$crate" --directory sources
   done

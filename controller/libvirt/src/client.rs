@@ -1,3 +1,6 @@
+use std::collections::HashSet;
+use std::hash::Hash;
+
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::events::Events;
@@ -66,7 +69,7 @@ impl Client {
     }
 
     /// Every object that a listing procedure knows, with whether it is active.
-    pub(crate) async fn list<T: Decode + PartialEq>(
+    pub(crate) async fn list<T: Decode + Eq + Hash>(
         &self,
         procedure: Procedure,
     ) -> Result<Vec<(T, bool)>> {
@@ -75,6 +78,7 @@ impl Client {
             self.call(procedure, (true, 0)),
             self.call(procedure, (true, ACTIVE))
         )?;
+        let active = HashSet::<T>::from_iter(active);
         let mark = |each| {
             let is_active = active.contains(&each);
             (each, is_active)

@@ -16,6 +16,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn closed(cause: impl ToString) -> Self {
+        Self::Closed(cause.to_string())
+    }
+
     pub fn code(&self) -> Option<Code> {
         match self {
             Self::Daemon { code, .. } => Some(*code),
@@ -39,7 +43,6 @@ impl Code {
     pub const NO_VOLUME: Self = Self(50);
     /// The object is in the wrong state for the call: not running, inactive, in use.
     pub const OPERATION_INVALID: Self = Self(55);
-    pub const VOLUME_EXISTS: Self = Self(90);
     pub const AUTH_UNAVAILABLE: Self = Self(94);
 }
 

@@ -3,7 +3,10 @@ use tokio::sync::mpsc;
 use crate::wire::packet::Packet;
 use crate::wire::procedure::{self, DOMAIN_EVENT, NETWORK_EVENT, POOL_EVENT, POOL_REFRESH_EVENT};
 use crate::wire::xdr::Decode;
-use crate::{Client, Domain, Pool, Result};
+use crate::{Client, Domain, Error, Pool, Result};
+
+/// An event holds one name, which is also a file's. Thousands of them may wait in the queue.
+const LONGEST_EVENT: usize = 1024;
 
 /// Something was defined, started, stopped or removed. Events say where to look, not what is there.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +21,9 @@ pub enum Event {
 impl Event {
     pub(crate) fn parse(mut packet: Packet) -> Result<Option<Self>> {
         let payload = &mut packet.payload;
+        if payload.len() > LONGEST_EVENT {
+            return Err(Error::Malformed("an event is too long".into()));
+        }
         let _callback = i32::decode(payload)?;
         Ok(match packet.header.procedure {
             DOMAIN_EVENT => Some(Self::Domain(Domain::decode(payload)?)),

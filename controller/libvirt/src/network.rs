@@ -6,7 +6,7 @@ use crate::wire::xdr::{Decode, Encode};
 use crate::xml::{self, NatNetwork, NetworkDescription};
 use crate::{Client, Error, Result};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Network {
     pub name: String,
     pub uuid: Uuid,

@@ -8,7 +8,7 @@ use crate::wire::xdr::{Decode, Encode};
 use crate::xml::{self, PoolDescription, VolumeDefinition, VolumeDescription};
 use crate::{Client, Code, Result, ResultExt};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pool {
     pub name: String,
     pub uuid: Uuid,

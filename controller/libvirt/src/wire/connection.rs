@@ -1,19 +1,17 @@
-//! One connection: a task writes packets, routes the daemon's by serial number, and keeps it alive.
+//! One connection, and the calls on it. Each has a deadline.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::StreamExt;
-use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, SetOnce, mpsc};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::{Semaphore, mpsc};
 use tokio::time::timeout;
 
-use super::packet::{self, Header, KEEPALIVE_PROGRAM, Kind, Packet, REMOTE_PROGRAM, Status};
+use super::packet::{Header, Kind, Packet, REMOTE_PROGRAM, Status};
 use super::procedure::Procedure;
+use super::router::Router;
 use super::xdr::Encode;
 use crate::events::Event;
 use crate::{Error, Result};
@@ -23,34 +21,13 @@ use crate::{Error, Result};
 const SLOW_CALLS: usize = 4;
 /// Bounds what an upload holds in memory.
 const QUEUED_PACKETS: usize = 8;
-/// Enough for a whole download.
-const QUEUED_REPLIES: usize = 256;
 const QUEUED_EVENTS: usize = 4096;
 
-const PING_AFTER: Duration = Duration::from_secs(5);
-const UNANSWERED_PINGS: u32 = 4;
-const PING: u32 = 1;
-const PONG: u32 = 2;
-
 pub struct Connection {
-    shared: Arc<Shared>,
+    router: Arc<Router>,
     outgoing: mpsc::Sender<Vec<u8>>,
     slow_calls: Arc<Semaphore>,
     next_serial: AtomicU32,
-}
-
-#[derive(Default)]
-struct Shared {
-    waiting: Mutex<HashMap<u32, Waiter>>,
-    ended: SetOnce<Error>,
-    /// The daemon says nothing during an upload, so that it takes data is its sign of life.
-    took_data: AtomicBool,
-}
-
-struct Waiter {
-    packets: mpsc::Sender<Packet>,
-    /// Held until the daemon has answered, even if the caller has lost interest.
-    slot: Option<OwnedSemaphorePermit>,
 }
 
 /// A call, and the stream that may follow it under the same serial number.
@@ -66,20 +43,13 @@ impl Connection {
         reader: impl AsyncRead + Send + Unpin + 'static,
         writer: impl AsyncWrite + Send + Unpin + 'static,
     ) -> (Self, mpsc::Receiver<Event>) {
-        let shared = Arc::<Shared>::default();
+        let router = Arc::<Router>::default();
         let (outgoing, queued) = mpsc::channel(QUEUED_PACKETS);
         let (announce, events) = mpsc::channel(QUEUED_EVENTS);
-        let (task, keepalives) = (shared.clone(), outgoing.clone());
-        tokio::spawn(async move {
-            let cause = tokio::select! {
-                Err(cause) = write(writer, queued) => cause,
-                Err(cause) = task.read(reader, &keepalives, &announce) => cause,
-                cause = task.ended.wait() => cause.clone(),
-            };
-            task.end(cause);
-        });
+        let (task, queue) = (router.clone(), (outgoing.clone(), queued));
+        tokio::spawn(async move { task.run(reader, writer, queue, announce).await });
         let slow_calls = Arc::new(Semaphore::new(SLOW_CALLS));
-        (Self { shared, outgoing, slow_calls, next_serial: AtomicU32::new(1) }, events)
+        (Self { router, outgoing, slow_calls, next_serial: AtomicU32::new(1) }, events)
     }
 
     pub async fn begin(
@@ -101,24 +71,23 @@ impl Connection {
             serial,
             status: Status::Ok,
         };
-        let (sender, packets) = mpsc::channel(QUEUED_REPLIES);
-        self.shared.waiting.lock().insert(serial, Waiter { packets: sender, slot });
+        let packets = self.router.expect(serial, slot);
         room.send(header.with(arguments));
         Ok(Exchange { connection: self, header, deadline: procedure.deadline, packets })
     }
 
     pub fn ended(&self) -> Option<&Error> {
-        self.shared.ended.get()
+        self.router.ended.get()
     }
 
     pub fn close(&self) {
-        self.shared.end(Error::Closed("caplv closed it".into()));
+        self.router.end(Error::closed("caplv closed it"));
     }
 
     async fn room(&self) -> Result<mpsc::Permit<'_, Vec<u8>>> {
         match self.in_time(Duration::from_secs(120), self.outgoing.reserve()).await? {
             Ok(room) => Ok(room),
-            Err(_) => Err(self.shared.ended.wait().await.clone()),
+            Err(_) => Err(self.router.ended.wait().await.clone()),
         }
     }
 
@@ -126,14 +95,14 @@ impl Connection {
         tokio::select! {
             biased;
             done = work => Ok(done),
-            cause = self.shared.ended.wait() => Err(cause.clone()),
+            cause = self.router.ended.wait() => Err(cause.clone()),
         }
     }
 
     /// A late call may still take effect, so nothing known through this connection holds after one.
     async fn in_time<T>(&self, deadline: Duration, work: impl Future<Output = T>) -> Result<T> {
         timeout(deadline, self.while_open(work)).await.unwrap_or_else(|_| {
-            self.shared.end(Error::Timeout(deadline));
+            self.router.end(Error::Timeout(deadline));
             Err(Error::Timeout(deadline))
         })
     }
@@ -161,7 +130,7 @@ impl Exchange<'_> {
             .room()
             .await?
             .send(Header { kind, status, ..self.header }.with_bytes(payload));
-        self.connection.shared.took_data.store(true, Ordering::Relaxed);
+        self.connection.router.took_data.store(true, Ordering::Relaxed);
         Ok(())
     }
 
@@ -176,99 +145,18 @@ impl Exchange<'_> {
 impl Drop for Exchange<'_> {
     fn drop(&mut self) {
         self.packets.close();
-        let mut waiting = self.connection.shared.waiting.lock();
-        if waiting.get(&self.header.serial).is_some_and(|waiter| waiter.slot.is_none()) {
-            waiting.remove(&self.header.serial);
-        }
+        self.connection.router.forget(self.header.serial);
     }
-}
-
-impl Shared {
-    fn end(&self, cause: Error) {
-        // The first cause is the true one.
-        self.ended.set(cause).ok();
-    }
-
-    async fn read(
-        &self,
-        reader: impl AsyncRead + Unpin,
-        outgoing: &mpsc::Sender<Vec<u8>>,
-        events: &mpsc::Sender<Event>,
-    ) -> Result<()> {
-        // When the queue is full, other traffic does a keepalive's work.
-        let keepalive = |procedure| {
-            let header = Header {
-                program: KEEPALIVE_PROGRAM,
-                procedure,
-                kind: Kind::Message,
-                serial: 0,
-                status: Status::Ok,
-            };
-            outgoing.try_send(header.with(())).ok();
-        };
-        let mut frames = packet::frames(reader);
-        let mut pings = 0;
-        loop {
-            let Ok(frame) = timeout(PING_AFTER, frames.next()).await else {
-                pings = if self.took_data.swap(false, Ordering::Relaxed) { 1 } else { pings + 1 };
-                if pings > UNANSWERED_PINGS {
-                    return Err(Error::Timeout(PING_AFTER * pings));
-                }
-                keepalive(PING);
-                continue;
-            };
-            pings = 0;
-            let frame =
-                frame.ok_or_else(|| Error::Closed("the host hung up".into()))?.map_err(closed)?;
-            let packet = Packet::parse(frame.freeze())?;
-            match packet.header {
-                Header { program: KEEPALIVE_PROGRAM, procedure: PING, .. } => keepalive(PONG),
-                Header { program: REMOTE_PROGRAM, kind: Kind::Message, .. } => {
-                    // Dropping an event would leave a stale picture; a new connection reads afresh.
-                    if let Some(Err(mpsc::error::TrySendError::Full(_))) =
-                        Event::parse(packet)?.map(|event| events.try_send(event))
-                    {
-                        return Err(Error::Closed("events came faster than they were read".into()));
-                    }
-                }
-                Header { program: REMOTE_PROGRAM, .. } => self.deliver(packet),
-                _ => {}
-            }
-        }
-    }
-
-    fn deliver(&self, packet: Packet) {
-        let serial = packet.header.serial;
-        let mut waiting = self.waiting.lock();
-        if let Some(waiter) = waiting.get_mut(&serial) {
-            waiter.slot = None;
-            if waiter.packets.try_send(packet).is_err() {
-                waiting.remove(&serial);
-            }
-        }
-    }
-}
-
-async fn write(
-    mut writer: impl AsyncWrite + Unpin,
-    mut queued: mpsc::Receiver<Vec<u8>>,
-) -> Result<()> {
-    while let Some(packet) = queued.recv().await {
-        writer.write_all(&packet).await.map_err(closed)?;
-    }
-    Ok(())
-}
-
-fn closed(error: std::io::Error) -> Error {
-    Error::Closed(error.to_string())
 }
 
 #[cfg(test)]
 mod tests {
-    use tokio::io::{AsyncReadExt, DuplexStream};
+    use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
     use super::*;
-    use crate::wire::procedure::LIBRARY_VERSION;
+    use crate::wire::packet::KEEPALIVE_PROGRAM;
+    use crate::wire::procedure::{DOMAIN_EVENT, LIBRARY_VERSION};
+    use crate::wire::router::{PING, PING_AFTER, PONG, UNANSWERED_PINGS};
 
     fn connection() -> (Connection, DuplexStream) {
         let (ours, daemon) = tokio::io::duplex(4096);
@@ -326,16 +214,24 @@ mod tests {
 
     #[tokio::test]
     async fn garbage_and_huge_lengths_end_the_connection() {
-        for garbage in
-            [&b"\xff\xff\xff\xff"[..], b"\0\0\0\0", b"\0\0\0\x08abcd", b"Welcome to the host\n"]
-        {
+        let long_event = header(REMOTE_PROGRAM, DOMAIN_EVENT, Kind::Message, 0).with((
+            0,
+            "x".repeat(2000).as_str(),
+            uuid::Uuid::nil(),
+            0,
+        ));
+        for (garbage, words) in [
+            (&b"\xff\xff\xff\xff"[..], "claims 4294967295 bytes"),
+            (b"\0\0\0\0", "claims 0 bytes"),
+            (b"\0\0\0\x08abcd", "past the end"),
+            (b"Welcome to the host\n", "a packet claims"),
+            (&long_event, "an event is too long"),
+        ] {
             let (connection, mut daemon) = connection();
             let mut call = connection.begin(LIBRARY_VERSION, ()).await.unwrap();
             daemon.write_all(garbage).await.unwrap();
-            assert!(
-                matches!(call.receive().await, Err(Error::Closed(_) | Error::Malformed(_))),
-                "{garbage:?}"
-            );
+            let error = call.receive().await.unwrap_err();
+            assert!(matches!(&error, Error::Malformed(why) if why.contains(words)), "{error}");
             assert!(connection.ended().is_some());
         }
     }

@@ -1,8 +1,6 @@
 //! A packet is its length, a header of six words, and a payload.
 
 use bytes::Bytes;
-use tokio::io::AsyncRead;
-use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
 use super::xdr::{Decode, Encode};
 use crate::{Code, Error, Result};
@@ -10,9 +8,6 @@ use crate::{Code, Error, Result};
 pub const REMOTE_PROGRAM: u32 = 0x2000_8086;
 pub const KEEPALIVE_PROGRAM: u32 = 0x6b65_6570;
 const PROTOCOL_VERSION: u32 = 1;
-
-/// The daemon's own limit on a packet.
-const MAX_LENGTH: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -96,12 +91,4 @@ impl Packet {
             message: message.unwrap_or_else(|| format!("libvirt error {code}")),
         })
     }
-}
-
-/// Splits a byte stream into packets, less their length words.
-pub fn frames<R: AsyncRead>(reader: R) -> FramedRead<R, LengthDelimitedCodec> {
-    LengthDelimitedCodec::builder()
-        .length_adjustment(-4)
-        .max_frame_length(MAX_LENGTH)
-        .new_read(reader)
 }

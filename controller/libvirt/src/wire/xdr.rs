@@ -5,6 +5,10 @@ use uuid::Uuid;
 
 use crate::{Error, Result};
 
+/// The daemon's own limits, which it never passes.
+const MOST_BYTES: u32 = 4 << 20;
+const MOST_ITEMS: u32 = 16_384;
+
 pub trait Encode {
     fn encode(&self, out: &mut Vec<u8>);
 }
@@ -22,6 +26,13 @@ fn take(input: &mut Bytes, length: usize) -> Result<Bytes> {
         return Err(truncated());
     }
     Ok(input.split_to(length))
+}
+
+fn count(input: &mut Bytes, most: u32) -> Result<usize> {
+    match u32::decode(input)? {
+        count if count <= most => Ok(count as usize),
+        count => Err(Error::Malformed(format!("a length of {count} is over the limit of {most}"))),
+    }
 }
 
 fn padding(length: usize) -> usize {
@@ -84,7 +95,7 @@ impl Encode for str {
 
 impl Decode for Bytes {
     fn decode(input: &mut Bytes) -> Result<Self> {
-        let length = u32::decode(input)? as usize;
+        let length = count(input, MOST_BYTES)?;
         let bytes = take(input, length)?;
         take(input, padding(length))?;
         Ok(bytes)
@@ -123,7 +134,7 @@ impl<T: Decode> Decode for Option<T> {
 impl<T: Decode> Decode for Vec<T> {
     fn decode(input: &mut Bytes) -> Result<Self> {
         // Collecting results reserves nothing, so a false count costs no memory.
-        (0..u32::decode(input)?).map(|_| T::decode(input)).collect()
+        (0..count(input, MOST_ITEMS)?).map(|_| T::decode(input)).collect()
     }
 }
 
@@ -184,8 +195,18 @@ mod tests {
 
     #[test]
     fn a_length_past_the_packet_is_an_error() {
-        let lie = Bytes::from_static(b"\xff\xff\xff\xffabcd");
+        let lie = Bytes::from_static(b"\0\0\x10\0abcd");
         assert_eq!(String::decode(&mut lie.clone()), Err(truncated()));
         assert_eq!(Vec::<u64>::decode(&mut lie.clone()), Err(truncated()));
+    }
+
+    #[test]
+    fn a_list_or_string_past_the_daemon_s_limit_is_refused() {
+        let claiming =
+            |count: u32| Bytes::from([&count.to_be_bytes()[..], &vec![0; 5 << 20]].concat());
+        assert!(Vec::<u32>::decode(&mut claiming(MOST_ITEMS)).is_ok());
+        assert!(Vec::<u32>::decode(&mut claiming(MOST_ITEMS + 1)).is_err());
+        assert!(String::decode(&mut claiming(MOST_BYTES)).is_ok());
+        assert!(String::decode(&mut claiming(MOST_BYTES + 1)).is_err());
     }
 }

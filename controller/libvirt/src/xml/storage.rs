@@ -1,4 +1,4 @@
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 use super::element::{Element, element};
 use crate::Pool;
@@ -90,13 +90,19 @@ struct TargetFormat {
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct PoolDescription {
-    #[serde(rename = "@type")]
+    #[serde(rename = "@type", deserialize_with = "short_word")]
     pub kind: String,
     /// Free bytes, as of the last refresh.
     #[serde(default)]
     pub available: u64,
     #[serde(default)]
     target: Target,
+}
+
+/// An inventory keeps the type of each of thousands of pools.
+fn short_word<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let word = Some(String::deserialize(from)?).filter(|word| word.len() <= 64);
+    word.ok_or_else(|| de::Error::custom("a pool's type is too long"))
 }
 
 /// Whether the volumes of a pool of this type are plain files.
