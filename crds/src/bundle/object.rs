@@ -1,5 +1,7 @@
 //! Takes one object through what the API server does before our rules: defaults, then schema.
 
+use std::sync::LazyLock;
+
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps;
 use kube::api::ObjectMeta;
 use schemars::generate::SchemaSettings;
@@ -72,10 +74,11 @@ impl Object {
 
 pub(super) struct Reader {
     namespace: String,
-    kinds: Vec<KindReader>,
 }
 
 type Read = fn(&JSONSchemaProps, Value, At<'_>) -> Option<Box<dyn Typed>>;
+
+static KINDS: LazyLock<Vec<KindReader>> = LazyLock::new(|| for_each_kind!(kind_reader()).into());
 
 struct KindReader {
     name: String,
@@ -85,14 +88,14 @@ struct KindReader {
 
 impl Reader {
     pub fn new(namespace: &str) -> Self {
-        Self { namespace: namespace.into(), kinds: for_each_kind!(kind_reader()).into() }
+        Self { namespace: namespace.into() }
     }
 
     /// `None` for an object of another project. `serial` completes a `generateName`.
     pub fn read(&self, node: &Node<'_>, serial: usize) -> Result<Option<Object>, Unreadable> {
         let text = |name| node.get(name).and_then(Node::text).unwrap_or_default();
         let (kind, api_version) = (text("kind"), text("apiVersion"));
-        let reader = self.kinds.iter().find(|reader| reader.name == kind);
+        let reader = KINDS.iter().find(|reader| reader.name == kind);
         // Every infrastructure provider shares our group.
         let misspelt = api_version.starts_with(keys::GROUP)
             && !kind.ends_with("List")
@@ -111,7 +114,7 @@ impl Reader {
                 at.field("apiVersion").error(format!("{given} has no such kind{fix}"));
             }
             if reader.is_none() {
-                let kinds: Vec<_> = self.kinds.iter().map(|reader| reader.name.as_str()).collect();
+                let kinds: Vec<_> = KINDS.iter().map(|reader| reader.name.as_str()).collect();
                 at.field("kind").error(not_one_of(kind, &kinds));
             }
             Some(reader.and_then(|reader| (reader.read)(&reader.schema, value, at)))
