@@ -28,7 +28,7 @@ mod workload;
 pub use console::{ConsoleError, console};
 pub use context::Options;
 pub use host::checklist::{Item, LoginError, checklist};
-#[doc(hidden)]
+#[cfg(feature = "specimen")]
 pub use machine::specimen;
 pub use metrics::Metrics;
 pub use run::{Error, run};

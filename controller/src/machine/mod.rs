@@ -22,6 +22,7 @@ mod pool_addresses;
 mod preflight;
 mod provision;
 mod review;
+#[cfg(feature = "specimen")]
 pub mod specimen;
 mod status;
 mod step;

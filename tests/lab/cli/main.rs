@@ -110,10 +110,13 @@ async fn outside(task: Task, given: Option<PathBuf>) -> Result<ExitCode> {
     again.extend(std::env::args_os().skip(1));
 
     let sandbox = Sandbox::prepare().await?;
+    let testing = matches!(task, Task::Test { .. });
     let optimised = matches!(task, Task::Bench(options) if !options.dev);
     let caplv = match given {
         Some(given) => given.canonicalize()?,
         None if optimised => cargo::build(&["--release", "--bin"], "caplv").await?,
+        // With the tests' features, so that the controller is compiled once.
+        None if testing => cargo::build(&["--test", "e2e", "--bin"], "caplv").await?,
         None => cargo::build(&["--bin"], "caplv").await?,
     };
     Ok(exit_code(sandbox.run(&caplv, &again).await?))
