@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{Patch, PatchParams};
+use kube::api::{ListParams, Patch, PatchParams};
 use kube::runtime::events::{Event, EventType, Recorder};
 use kube::{Api, Client, Resource, ResourceExt};
 use serde::Serialize;
@@ -109,6 +109,17 @@ impl Context {
 
     pub async fn read_secret(&self, key: &Key) -> kube::Result<Option<Secret>> {
         self.requests.send(read_secret(&self.client, key)).await
+    }
+
+    /// The object as it is stored now, unless it is gone. The controller may list, but not get.
+    pub async fn read_afresh<K: Namespaced>(
+        &self,
+        cache: &Cache<K>,
+        object: &K,
+    ) -> kube::Result<Option<Arc<K>>> {
+        let named = ListParams::default().fields(&format!("metadata.name={}", object.name_any()));
+        let mut stored = self.requests.send(self.api(object).list(&named)).await?.into_iter();
+        Ok(stored.find(|stored| stored.uid() == object.uid()).map(|stored| cache.written(stored)))
     }
 
     pub async fn merge<K: Namespaced>(

@@ -13,6 +13,7 @@ use kube::core::PartialObjectMeta;
 use kube::{Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use tokio::sync::SetOnce;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::Requests;
@@ -108,7 +109,7 @@ impl Context {
 }
 
 impl Caches {
-    pub async fn synced(&self) {
+    pub async fn caught_up(&self, moment: Instant) {
         let Self {
             hosts,
             libvirt_clusters,
@@ -122,16 +123,16 @@ impl Caches {
             secrets,
         } = self;
         tokio::join!(
-            hosts.synced(),
-            libvirt_clusters.synced(),
-            machines.synced(),
-            cluster_templates.synced(),
-            machine_templates.synced(),
-            claims.synced(),
-            addresses.synced(),
-            clusters.synced(),
-            owners.synced(),
-            secrets.synced()
+            hosts.caught_up(moment),
+            libvirt_clusters.caught_up(moment),
+            machines.caught_up(moment),
+            cluster_templates.caught_up(moment),
+            machine_templates.caught_up(moment),
+            claims.caught_up(moment),
+            addresses.caught_up(moment),
+            clusters.caught_up(moment),
+            owners.caught_up(moment),
+            secrets.caught_up(moment)
         );
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kube::Client;
+use tokio::time::Instant;
 
 use crate::context::{Context, Options};
 use crate::leader::Election;
@@ -31,18 +32,28 @@ pub async fn run(
 ) -> Result<(), Error> {
     let keys = KeyDirectory::create().map_err(Error::KeyDirectory)?;
     let context = Arc::new(Context::new(client, options, keys));
-    let mut election = None;
-    let lead = async {
-        context.caches.synced().await;
-        synced(Metrics(context.clone()));
-        if context.options.leader_elect {
-            election.insert(Election::enter(&context).await?).won().await?;
-        }
+    let (started, mut election) = (Instant::now(), None);
+    let begin = || {
         tracing::info!("reconciling");
         context.leading.set(()).ok();
-        match &mut election {
-            Some(election) => Err(election.lost().await),
-            None => std::future::pending().await,
+        std::future::pending()
+    };
+    let lead = async {
+        context.caches.caught_up(started).await;
+        synced(Metrics(context.clone()));
+        if !context.options.leader_elect {
+            return begin().await;
+        }
+        let election = election.insert(Election::enter(&context).await?);
+        election.won().await?;
+        let succeed = async {
+            // Or it might build a machine that the last leader deleted, or give its room away twice.
+            context.caches.caught_up(Instant::now()).await;
+            begin().await
+        };
+        tokio::select! {
+            never = succeed => never,
+            lost = election.lost() => Err(lost),
         }
     };
     let result = tokio::select! {

@@ -41,7 +41,7 @@ use halt::{Halt, Reason, Severity};
 pub use placement::tmpfs_charge_mb;
 pub use status::ARTIFACTS_CREATED;
 
-use crate::api::is_deleting;
+use crate::api::{is_deleting, is_race};
 use crate::capi;
 use crate::context::Context;
 use crate::host::{Connection, Facts, Fault, Link};
@@ -66,6 +66,9 @@ pub struct MachineReconciler {
     /// The API server answers the last finalizer's removal with the old version, so the cache keeps
     /// that until its watch catches up, and the cleanup's own events would start another.
     released: bool,
+    /// A write got no answer, and may have landed. Until the machine is read again, the cache is
+    /// not to be trusted and its reservation stands.
+    in_doubt: bool,
 }
 
 /// What one pass works on.
@@ -119,7 +122,10 @@ impl Reconciler for MachineReconciler {
                     self.backoff = Backoff::default();
                     pass.report_running();
                 }
-                Err(Halt::Api(error)) => return Err(error),
+                Err(Halt::Api(error)) => {
+                    self.in_doubt |= !is_race(&error);
+                    return Err(error);
+                }
                 Err(Halt::NoNews) => return Ok(pass.next),
                 Err(Halt::Because(
                     Reason::WaitingForMachine | Reason::WaitingForBootstrapData,
@@ -148,6 +154,11 @@ impl MachineReconciler {
     }
 
     async fn advance(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
+        if self.in_doubt {
+            let machines = &pass.context.caches.machines;
+            let stored = pass.context.read_afresh(machines, &pass.machine).await?;
+            (pass.machine, self.in_doubt) = (stored.ok_or(Halt::NoNews)?, false);
+        }
         if is_deleting(&*pass.machine) {
             return self.delete(pass).await;
         }

@@ -12,7 +12,8 @@ use kube::runtime::watcher::{self, Event};
 use kube::{Api, Resource};
 use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
-use tokio::sync::SetOnce;
+use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::Key;
 
@@ -47,7 +48,10 @@ pub struct Cache<K> {
     objects: RwLock<BTreeMap<Key, Arc<K>>>,
     /// Its lock also orders the changes.
     listener: Mutex<Listener<K>>,
-    synced: SetOnce<()>,
+    /// When the last complete listing began.
+    listed: watch::Sender<Option<Instant>>,
+    /// A listing that began before this is made again.
+    wanted: watch::Sender<Option<Instant>>,
 }
 
 impl<K> Default for Cache<K> {
@@ -55,7 +59,8 @@ impl<K> Default for Cache<K> {
         Self {
             objects: RwLock::default(),
             listener: Mutex::new(Box::new(|_| {})),
-            synced: SetOnce::new(),
+            listed: watch::Sender::default(),
+            wanted: watch::Sender::default(),
         }
     }
 }
@@ -83,7 +88,14 @@ impl<K: Resource> Cache<K> {
 
     /// Waits for the first complete listing.
     pub async fn synced(&self) {
-        self.synced.wait().await;
+        self.listed.subscribe().wait_for(Option::is_some).await.ok();
+    }
+
+    /// Waits until it holds all that was written before `moment`. A watch may lag, or rest after a
+    /// failure, so only a listing shows that.
+    pub async fn caught_up(&self, moment: Instant) {
+        self.wanted.send_replace(Some(moment));
+        self.listed.subscribe().wait_for(|began| *began >= Some(moment)).await.ok();
     }
 
     /// Takes the API server's answer to a write, unless the watch is already past it.
@@ -101,6 +113,20 @@ impl<K: Resource> Cache<K> {
         K: Clone + Debug + DeserializeOwned + Send + 'static,
     {
         *self.listener.lock() = Box::new(listener);
+        let mut wanted = self.wanted.subscribe();
+        loop {
+            let began = Instant::now();
+            tokio::select! {
+                () = self.list_and_watch(api.clone(), began) => {}
+                _ = wanted.wait_for(|moment| *moment > Some(began)) => {}
+            }
+        }
+    }
+
+    async fn list_and_watch(&self, api: Api<K>, began: Instant)
+    where
+        K: Clone + Debug + DeserializeOwned + Send + 'static,
+    {
         let mut listed = HashSet::new();
         let config = watcher::Config::default().page_size(PAGE);
         let mut events = std::pin::pin!(watcher::watcher(api, config).default_backoff());
@@ -111,7 +137,10 @@ impl<K: Resource> Cache<K> {
                     listed.insert(Key::of(&object));
                     self.apply(object);
                 }
-                Ok(Event::InitDone) => self.keep_only(&std::mem::take(&mut listed)),
+                Ok(Event::InitDone) => {
+                    self.keep_only(&std::mem::take(&mut listed));
+                    self.listed.send_replace(Some(began));
+                }
                 Ok(Event::Apply(object)) => self.apply(object),
                 Ok(Event::Delete(object)) => {
                     self.replace(&Key::of(&object), None, |old| old.is_some())
@@ -134,7 +163,6 @@ impl<K: Resource> Cache<K> {
         for gone in self.filter(|key, _| !listed.contains(key)) {
             self.replace(&Key::of(&*gone), None, |_| true);
         }
-        self.synced.set(()).ok();
     }
 
     fn replace(&self, key: &Key, new: Option<&Arc<K>>, when: impl FnOnce(Option<&K>) -> bool) {
