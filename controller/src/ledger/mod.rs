@@ -15,7 +15,7 @@ use kube::core::{Selector, SelectorExt};
 use uuid::Uuid;
 
 use self::ranking::Ranking;
-use crate::api::has_finalizer;
+use crate::api::{has_finalizer, is_deleting};
 use crate::capi::CONTROL_PLANE_LABEL;
 use crate::context::Caches;
 use crate::watch::{Key, within};
@@ -36,8 +36,8 @@ pub struct Tenancy {
     pub uuid: Uuid,
     pub cluster: Option<String>,
     pub control_plane: bool,
+    /// None once it is being deleted: while its VM runs, libvirt counts that as a user.
     networks: Vec<String>,
-    has_left_networks: bool,
     /// Whether it has passed the memory check, and so may start at any moment.
     pub starting: bool,
     pub vm_memory_mb: u32,
@@ -58,8 +58,7 @@ impl Tenancy {
             uuid: spec.uuid()?,
             cluster: cluster_name_of(machine).map(Into::into),
             control_plane: machine.labels().contains_key(CONTROL_PLANE_LABEL),
-            networks: spec.libvirt_networks(),
-            has_left_networks: false,
+            networks: if is_deleting(machine) { Vec::new() } else { spec.libvirt_networks() },
             starting: false,
             vm_memory_mb: count(allocation.memory_mb),
             vcpus: count(allocation.vcpus),
@@ -67,9 +66,9 @@ impl Tenancy {
         })
     }
 
-    /// Whether its VM is on this libvirt network, and not gone yet.
+    /// Whether it needs this libvirt network.
     pub fn uses(&self, network: &str) -> bool {
-        !self.has_left_networks && self.networks.iter().any(|name| name == network)
+        self.networks.iter().any(|name| name == network)
     }
 
     fn groups(&self) -> impl Iterator<Item = Group> + use<> {
@@ -190,12 +189,6 @@ impl Ledger {
     pub fn allow_start(&mut self, machine: &Key) {
         if let Some(tenancy) = self.tenancies.get_mut(machine) {
             tenancy.starting = true;
-        }
-    }
-
-    pub fn leave_networks(&mut self, machine: &Key) {
-        if let Some(tenancy) = self.tenancies.get_mut(machine) {
-            tenancy.has_left_networks = true;
         }
     }
 

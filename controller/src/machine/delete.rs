@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::console::ConsoleLog;
 use super::footprint::{Footprint, Home};
 use super::halt::{Halt, Reason};
-use super::observe::{self, Domain};
+use super::observe::{self, Domain, PoolState};
 use super::step::{Plan, Step};
 use super::{MachineReconciler, Pass, plan, preflight};
 use crate::api::has_finalizer;
@@ -62,14 +62,17 @@ impl MachineReconciler {
         let shared: Vec<_> = pools.shared(&footprint).collect();
         let list = async {
             let volumes = observe::volumes(link, &footprint, shared.clone()).await?;
-            if volumes.iter().any(|volume| volume.name == footprint.root_volume()) {
+            // libvirt lists no file whose making failed or outlived the daemon, and after a refresh
+            // that failed it lists none at all.
+            let lacks_one = |state: &&&PoolState| {
+                let mut disks = footprint.disks_in(&state.pool.name);
+                state.active && disks.any(|name| !volumes.contains(&state.pool.volume(name)))
+            };
+            let in_doubt = shared.iter().filter(lacks_one);
+            let refreshes = in_doubt.map(|state| link.libvirt.refresh_pool(&state.pool));
+            if try_join_all(refreshes).await?.is_empty() {
                 return Ok(volumes);
             }
-            // After a refresh that failed, libvirt lists no volume at all.
-            let home = shared.iter().filter(|state| {
-                state.active && footprint.home == Home::Pool(state.pool.name.clone())
-            });
-            try_join_all(home.map(|state| link.libvirt.refresh_pool(&state.pool))).await?;
             observe::volumes(link, &footprint, shared.clone()).await
         };
         let remove = async {
@@ -105,8 +108,11 @@ impl MachineReconciler {
             DomainState::Shutoff(_) => return Ok(()),
             DomainState::Running | DomainState::ShuttingDown if !grace.is_zero() => {
                 if self.asked_to_stop.is_none() {
-                    self.asked_to_stop = Some(Instant::now());
-                    run(Step::AskToShutDown(footprint.uuid)).await?;
+                    let asked = run(Step::AskToShutDown(footprint.uuid)).await;
+                    // A request that was lost with the connection is made again; a refused one is not.
+                    let lost = asked.as_ref().is_err_and(|it| it.cause.ends_the_connection());
+                    self.asked_to_stop = (!lost).then(Instant::now);
+                    asked?;
                 }
                 pass.next = self
                     .asked_to_stop

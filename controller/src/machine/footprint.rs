@@ -108,6 +108,14 @@ impl Footprint {
         self.disks.iter().map(|disk| disk.pool.as_str()).chain(home).collect()
     }
 
+    /// The volumes of its root disk and additional disks that belong in this shared pool.
+    pub fn disks_in(&self, pool: &str) -> impl Iterator<Item = String> {
+        let root =
+            matches!(&self.home, Home::Pool(home) if home == pool).then(|| self.root_volume());
+        let additional = self.disks.iter().filter(move |disk| disk.pool == pool);
+        root.into_iter().chain(additional.map(|disk| disk.volume.clone()))
+    }
+
     /// Whether a volume of this name goes when the machine does.
     pub fn is_disposable(&self, volume: &str) -> bool {
         self.home_volumes().iter().any(|name| name == volume)

@@ -87,8 +87,7 @@ impl Pass<'_> {
         let _turn = host.link.network_changes.lock().await;
         let seen = observe(&host.link).await?;
         let steps: Vec<_> = {
-            let mut ledger = self.context.ledger.lock();
-            ledger.leave_networks(&self.key);
+            let ledger = self.context.ledger.lock();
             let is_needed = |name: &String, cluster: &str| {
                 let mut neighbours = ledger.tenants(&host.key);
                 neighbours

@@ -110,13 +110,22 @@ impl Step {
                 libvirt.stop_pool(pool).await.unless(&[Code::NO_POOL, Code::OPERATION_INVALID])?;
                 libvirt.undefine_pool(pool).await.unless(&[Code::NO_POOL])?;
             }
-            Self::CreateVolume(pool, volume) => libvirt.create_volume(pool, volume).await?,
+            Self::CreateVolume(pool, volume) => {
+                let created = libvirt.create_volume(pool, volume).await;
+                if created.is_err() {
+                    // A file that libvirt does not list may be in the way. The next plan must see it.
+                    libvirt.refresh_pool(pool).await.ok();
+                }
+                created?
+            }
             Self::CloneVolume(pool, volume, source) => {
                 let side = link.side_channel().await?;
-                side.libvirt
-                    .clone_volume(pool, volume, source)
-                    .await
-                    .map_err(host::Error::SideChannel)?;
+                let cloned = side.libvirt.clone_volume(pool, volume, source).await;
+                // libvirt keeps a failed copy, unlisted, and that may be what has filled the pool.
+                if cloned.is_err() && libvirt.refresh_pool(pool).await.is_ok() {
+                    libvirt.delete_volume(&pool.volume(&volume.name)).await.ok();
+                }
+                cloned.map_err(host::Error::SideChannel)?
             }
             Self::WriteVolume { pool, name, content } => {
                 // Reserving the space makes a full pool fail here. In the upload it can crash the daemon.
