@@ -1,6 +1,7 @@
 //! A `caplv controller` process.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::ExitStatus;
 
 use anyhow::{Context, Result};
@@ -31,11 +32,11 @@ impl Controller {
 
     pub async fn start_with(&self, flags: &[&str], environment: &[(&str, &str)]) -> Result<()> {
         self.kill();
-        let home = state("tmp").join(&self.name);
+        let home = self.home();
         fs::create_dir_all(&home)?;
         let health = free_port();
         let mut command = caplv("controller", health);
-        command.args(&self.fixed_flags).args(flags);
+        command.args(&self.fixed_flags).args(flags).current_dir(&home);
         command.env("HOME", &home).env("TMPDIR", &home).envs(environment.iter().copied());
         let mut process = Daemon::start(&self.name, &mut command)?;
         process.ready_on(health).await?;
@@ -53,6 +54,19 @@ impl Controller {
         let mut process = self.process.lock().take().context("the controller is not running")?;
         process.signal(Signal::SIGTERM)?;
         process.ended().await
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its home, temporary and working directory.
+    pub fn home(&self) -> PathBuf {
+        state("tmp").join(&self.name)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.process.lock().as_mut().is_some_and(Daemon::is_running)
     }
 
     pub fn pid(&self) -> Result<u32> {

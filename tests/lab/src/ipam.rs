@@ -51,10 +51,13 @@ impl Ipam {
         let provider = Arc::new(Provider { client, namespace, pools: Mutex::default() });
         let serving = provider.clone();
         let task = tokio::spawn(async move {
+            let mut failing = false;
             loop {
-                if let Err(error) = serving.serve().await {
+                let served = serving.serve().await;
+                if let (Err(error), false) = (&served, failing) {
                     eprintln!("IPAM will try again: {error:#}");
                 }
+                failing = served.is_err();
                 tokio::time::sleep(INTERVAL).await;
             }
         });

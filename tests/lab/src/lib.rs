@@ -8,6 +8,7 @@ pub mod cases;
 pub mod cluster_api;
 pub mod control_plane;
 pub mod controller;
+pub mod faults;
 pub mod fleet;
 pub mod generate;
 pub mod headline;

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use kube::Client;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::authority;
@@ -24,7 +25,9 @@ pub struct ApiServer {
     /// The administrator's.
     pub kubeconfig: PathBuf,
     pub port: u16,
-    _process: Daemon,
+    name: String,
+    more_flags: String,
+    process: Mutex<Option<Daemon>>,
 }
 
 impl ApiServer {
@@ -33,14 +36,18 @@ impl ApiServer {
         let first = fs::read_to_string(admin_kubeconfig())?;
         fs::write(&kubeconfig, first.replace(&format!(":{PORT}"), &format!(":{port}")))?;
         let client = control_plane::client_of(&kubeconfig).await?;
-        let _process = control_plane::start_api_server(
-            &format!("{name}-apiserver"),
-            port,
-            more_flags,
-            &client,
-        )
-        .await?;
-        Ok(Self { client, kubeconfig, port, _process })
+        let (name, more_flags) = (format!("{name}-apiserver"), more_flags.into());
+        let server = Self { client, kubeconfig, port, name, more_flags, process: Mutex::default() };
+        server.restart().await.and(Ok(server))
+    }
+
+    /// Kills it, starts it again on the same store, and waits until it serves.
+    pub async fn restart(&self) -> Result<()> {
+        let Self { name, port, more_flags, client, process, .. } = self;
+        process.lock().take();
+        let started = control_plane::start_api_server(name, *port, more_flags, client).await?;
+        *process.lock() = Some(started);
+        Ok(())
     }
 
     /// Installs caplv and Cluster API's CRDs. Returns the webhook, and the controller's kubeconfig.

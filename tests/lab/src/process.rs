@@ -134,6 +134,10 @@ impl Daemon {
         Ok(kill(Pid::from_raw(self.pid().try_into()?), signal)?)
     }
 
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
     /// Waits for the server to end.
     pub async fn ended(&mut self) -> Result<ExitStatus> {
         eventually(&format!("{} to end", self.name), async || Ok(self.child.try_wait()?)).await

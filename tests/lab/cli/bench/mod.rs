@@ -1,6 +1,7 @@
 //! `cargo lab bench`. A benchmark is a module and a line in [`BENCHMARKS`].
 
 mod admission;
+mod faults;
 mod figures;
 mod fleet;
 mod guest;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("lifecycle", |figures, _| Box::pin(lifecycle::run(figures))),
     ("guest", |figures, _| Box::pin(guest::run(figures))),
     ("image", |figures, _| Box::pin(image::run(figures))),
+    ("faults", |figures, options| Box::pin(faults::run(figures, &options.faults))),
     ("fleet", |figures, options| Box::pin(fleet::run(figures, &options.fleet))),
     // Last, since it leaves the API server busy.
     ("admission", |figures, _| Box::pin(admission::run(figures))),
@@ -41,6 +43,8 @@ pub struct Options {
     /// Measure the unoptimised build, which is quicker to make while writing a benchmark
     #[arg(long)]
     pub dev: bool,
+    #[command(flatten)]
+    faults: faults::Options,
     #[command(flatten)]
     fleet: fleet::Options,
 }
