@@ -4,12 +4,15 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use caplv_crds::keys::WATCH_FILTER_LABEL;
+use caplv_crds::keys::{
+    ABANDON_ANNOTATION, DELETE_FOR_MOVE_ANNOTATION, MOVE_LABEL, PAUSED_ANNOTATION,
+    WATCH_FILTER_LABEL,
+};
 use caplv_crds::{
     LibvirtCluster, LibvirtClusterTemplate, LibvirtHost, LibvirtMachine, LibvirtMachineTemplate,
 };
 use k8s_openapi::api::core::v1::Secret;
-use kube::core::PartialObjectMeta;
+use kube::core::{ObjectMeta, PartialObjectMeta};
 use kube::{Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use tokio::sync::SetOnce;
@@ -78,6 +81,26 @@ pub struct Caches {
     pub secrets: Cache<SecretMetadata>,
 }
 
+/// Of a LibvirtMachine's annotations, only these are read.
+fn keep_orders(metadata: &mut ObjectMeta) {
+    const ORDERS: [&str; 3] = [ABANDON_ANNOTATION, DELETE_FOR_MOVE_ANNOTATION, PAUSED_ANNOTATION];
+    let all = metadata.annotations.take().into_iter().flatten();
+    metadata.annotations = Some(all.filter(|(key, _)| ORDERS.contains(&key.as_str())).collect());
+}
+
+/// Of a Machine, only the spec and the status are read.
+fn keep_identity(metadata: &mut ObjectMeta) {
+    keep_our_marks(metadata);
+    metadata.finalizers = None;
+}
+
+/// Of a Secret, the finalizers and the move label are read too.
+fn keep_our_marks(metadata: &mut ObjectMeta) {
+    let label = metadata.labels.take().and_then(|mut labels| labels.remove_entry(MOVE_LABEL));
+    metadata.labels = label.map(|label| [label].into());
+    (metadata.annotations, metadata.owner_references) = (None, None);
+}
+
 impl Context {
     pub fn new(client: Client, options: Options, keys: KeyDirectory) -> Self {
         Self {
@@ -86,7 +109,12 @@ impl Context {
             options,
             keys,
             requests: Requests::default(),
-            caches: Caches::default(),
+            caches: Caches {
+                machines: Cache::trimmed(keep_orders),
+                owners: Cache::trimmed(keep_identity),
+                secrets: Cache::trimmed(keep_our_marks),
+                ..Caches::default()
+            },
             topics: Arc::default(),
             ledger: Mutex::default(),
             connections: Connections::default(),

@@ -167,7 +167,8 @@ impl Process {
         let ((stdin, stdout), stderr) = streams.ok_or_else(super::no_stream)?;
 
         let process = Self { _child: child, stderr: keep_tail(stderr) };
-        let mut stdout = BufReader::new(stdout);
+        // It lasts as long as the connection, but only lines of chatter are read through it.
+        let mut stdout = BufReader::with_capacity(256, stdout);
         let logged_in = timeout(LOGIN_DEADLINE, skip_chatter(&mut stdout)).await == Ok(true);
         Ok((
             process,

@@ -52,11 +52,20 @@ pub struct Cache<K> {
     listed: watch::Sender<Option<Instant>>,
     /// A listing that began before this is made again.
     wanted: watch::Sender<Option<Instant>>,
+    trim: fn(&mut ObjectMeta),
 }
 
 impl<K> Default for Cache<K> {
     fn default() -> Self {
+        Self::trimmed(|_| {})
+    }
+}
+
+impl<K> Cache<K> {
+    /// For a numerous kind: `trim` takes out the metadata that nothing reads.
+    pub fn trimmed(trim: fn(&mut ObjectMeta)) -> Self {
         Self {
+            trim,
             objects: RwLock::default(),
             listener: Mutex::new(Box::new(|_| {})),
             listed: watch::Sender::default(),
@@ -100,7 +109,7 @@ impl<K: Resource> Cache<K> {
 
     /// Takes the API server's answer to a write, unless the watch is already past it.
     pub fn written(&self, object: K) -> Arc<K> {
-        let object = slim(object);
+        let object = slim(object, self.trim);
         self.replace(&Key::of(&*object), Some(&object), |old| {
             old.is_some_and(|old| age(old, &object).is_some_and(i128::is_positive))
         });
@@ -153,7 +162,7 @@ impl<K: Resource> Cache<K> {
     }
 
     fn apply(&self, object: K) {
-        let new = slim(object);
+        let new = slim(object, self.trim);
         let is_news =
             |old: Option<&K>| old.and_then(|old| age(old, &new)).is_none_or(i128::is_positive);
         self.replace(&Key::of(&*new), Some(&new), is_news);
@@ -193,11 +202,14 @@ fn age<K: Resource>(old: &K, new: &K) -> Option<i128> {
 }
 
 /// Drops the bulkiest metadata. On a Secret, kubectl's annotation holds the secret itself.
-fn slim<K: Resource>(mut object: K) -> Arc<K> {
+fn slim<K: Resource>(mut object: K, trim: fn(&mut ObjectMeta)) -> Arc<K> {
     let metadata = object.meta_mut();
     metadata.managed_fields = None;
     if let Some(annotations) = &mut metadata.annotations {
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
     }
+    // Parsing leaves room for four.
+    metadata.owner_references.iter_mut().for_each(Vec::shrink_to_fit);
+    trim(metadata);
     Arc::new(object)
 }

@@ -62,7 +62,8 @@ impl<R: Reconciler> Workers<R> {
         }
         let signal = Arc::<Notify>::default();
         signals.insert(key.clone(), signal.clone());
-        let work = self.clone().work(key.clone(), signal);
+        // Boxed, since the wrapper would set aside room for three copies.
+        let work = Box::pin(self.clone().work(key.clone(), signal));
         tokio::spawn(self.context.stop.clone().run_until_cancelled_owned(work));
     }
 
