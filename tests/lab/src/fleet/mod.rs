@@ -81,14 +81,14 @@ impl Fleet {
         };
         fleet.namespace.add_kubeconfig(LAB).await?;
         fleet.namespace.add_cluster(LAB, json!({})).await?;
-        fleet.start_controller(&[]).await?;
+        fleet.start_controller().await?;
         Ok(fleet)
     }
 
-    pub async fn start_controller(&self, flags: &[&str]) -> Result<()> {
+    async fn start_controller(&self) -> Result<()> {
         self.namespace
             .controller
-            .start_with(flags, &[("KUBECONFIG", &self.controller_account)])
+            .start_with(&["--leader-elect"], &[("KUBECONFIG", &self.controller_account)])
             .await
     }
 
@@ -191,7 +191,7 @@ impl Fleet {
         self.namespace.controller.terminate().await?;
         simulator.forget_inspections();
         let start = Instant::now();
-        self.start_controller(&[]).await?;
+        self.start_controller().await?;
         eventually_within(BOOT_DEADLINE, "a look at every domain", async || {
             simulator.check()?;
             Ok((simulator.inspected_domains() == simulator.running_domains()).then_some(()))

@@ -136,7 +136,8 @@ pub async fn silence(figures: &mut Figures, hosts: usize) -> Result<()> {
     close(fleet, simulator)
 }
 
-/// Two machines for each host.
+/// Two machines for each host. Those with a relay get theirs only when silent, so that the same
+/// machines are built either way.
 struct Batch<'a> {
     fleet: &'a Fleet,
     name: String,
@@ -148,10 +149,11 @@ impl Batch<'_> {
     async fn time(&self, relays: &[Relay], silent: bool) -> Result<Duration> {
         let Self { fleet, name, hosts } = self;
         let [direct, relayed] = ["direct", "relayed"].map(|way| format!("{name}-{way}"));
-        let machines = (0..*hosts).chain(0..*hosts).map(|host| {
-            let set = if host % 10 == 0 { &relayed } else { &direct };
-            (set.clone(), worker(on_host(host)))
-        });
+        let machines =
+            (0..*hosts).chain(0..*hosts).filter(|host| silent || host % 10 != 0).map(|host| {
+                let set = if host % 10 == 0 { &relayed } else { &direct };
+                (set.clone(), worker(on_host(host)))
+            });
         relays.iter().filter(|_| silent).for_each(Relay::black_hole);
         let start = Instant::now();
         let ready = fleet.ready(&direct, 2 * (hosts - relays.len()));
@@ -159,7 +161,7 @@ impl Batch<'_> {
         let elapsed = start.elapsed();
         eprintln!("lab: batch {name} took {elapsed:.1?}");
         relays.iter().for_each(Relay::restore);
-        fleet.ready(&relayed, 2 * relays.len()).await?;
+        fleet.ready(&relayed, if silent { 2 * relays.len() } else { 0 }).await?;
         // The hosts' totals follow a second later.
         tokio::time::sleep(Duration::from_millis(1500)).await;
         Ok(elapsed)
