@@ -17,6 +17,8 @@ const BZIP2: &[u8] = b"BZh";
 /// Twice what `xz -9` needs, and zstd's own limit on a window.
 const DECODER_MEMORY: u64 = 128 << 20;
 
+pub const CUT_SHORT: &str = "its compressed stream is cut short";
+
 pub const CHUNK: usize = 1 << 20;
 /// The smallest hole. It is more than libvirt probes, so a header is never sent in parts.
 const BLOCK: usize = 64 << 10;
@@ -67,10 +69,10 @@ fn fill(input: &mut impl Read, chunk: &mut Vec<u8>) -> io::Result<()> {
     Ok(())
 }
 
-/// The input's own errors pass through the decoders, so any other is a fault of the file itself.
+/// The input's own errors pass through the decoders.
 fn broken(error: io::Error) -> Error {
     error.downcast().unwrap_or_else(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => Error::Refused("its compressed stream is cut short".into()),
+        io::ErrorKind::UnexpectedEof => Error::Refused(CUT_SHORT.into()),
         _ => Error::Refused(format!("it cannot be decompressed: {error}")),
     })
 }

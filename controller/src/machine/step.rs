@@ -213,7 +213,7 @@ impl fmt::Display for Step {
             Self::AskToShutDown(_) => write!(out, "ask the guest to shut down"),
             Self::Destroy(_) => write!(out, "stop the domain"),
             Self::Undefine(_) => write!(out, "undefine the domain"),
-            Self::SetMark(_, mark) => write!(out, "record the stop as {:?}", mark.stop),
+            Self::SetMark(..) => write!(out, "update the domain's mark"),
             Self::SetAutostart(_, autostart) => write!(out, "set autostart to {autostart}"),
         }
     }

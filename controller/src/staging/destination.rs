@@ -50,7 +50,7 @@ impl<'a> Destination<'a> {
         Ok(Self::new(facts, folder::open(libvirt, &folder).await?, folder, name))
     }
 
-    /// Makes nothing. The folder of a boot file with no digest is not known without a download.
+    /// Makes no new pool. The folder of a boot file with no digest is not known without a download.
     pub async fn existing(
         libvirt: &Client,
         facts: &Facts,
@@ -62,7 +62,7 @@ impl<'a> Destination<'a> {
             }
             (Place::BootFile { root, name, .. }, Some(digest)) => {
                 let folder = folder::path(root, digest);
-                let pool = folder::find(libvirt, &folder).await?;
+                let pool = folder::reopen(libvirt, &folder).await?;
                 Ok(pool.map(|pool| Self::new(facts, pool, folder, name)))
             }
             (Place::BootFile { .. }, None) => Ok(None),

@@ -14,10 +14,13 @@ fn own_pool(path: &str) -> Pool {
     Pool { name: format!("caplv-boot-{:016x}", uuid.as_u64_pair().1), uuid }
 }
 
-/// The active pool of this folder.
-pub async fn find(libvirt: &Client, path: &str) -> Result<Option<Pool>> {
+/// The pool of this folder, if it has one. Ours is started if a removal was cut short.
+pub async fn reopen(libvirt: &Client, path: &str) -> Result<Option<Pool>> {
     let (own, pools) = (own_pool(path), libvirt.pools().await?);
-    if pools.contains(&(own.clone(), true)) {
+    if let Some((_, active)) = pools.iter().find(|(pool, _)| *pool == own) {
+        if !active {
+            libvirt.create_directory_pool(&own, path).await?;
+        }
         return Ok(Some(own));
     }
     // libvirt gives no folder to two pools.
@@ -32,7 +35,7 @@ pub async fn find(libvirt: &Client, path: &str) -> Result<Option<Pool>> {
 
 /// Makes the folder and its pool if they are missing.
 pub async fn open(libvirt: &Client, path: &str) -> Result<Pool> {
-    if let Some(pool) = find(libvirt, path).await? {
+    if let Some(pool) = reopen(libvirt, path).await? {
         return Ok(pool);
     }
     let own = own_pool(path);

@@ -154,6 +154,10 @@ async fn a_boot_file_that_is_refused_missing_or_cut_off_leaves_no_folder_and_no_
     let begun = "test -s /srv/boot/*/vmlinuz && test -s /srv/boot/*/initramfs.img";
     eventually("both uploads to begin", async || Ok(lab.host.sh(begun).await.ok())).await?;
     lab.namespace.controller.kill();
+    // One pool is left as a removal that was cut short leaves it: defined, and inactive.
+    let deactivate = "pool=$(virsh pool-list --name | grep -m 1 -o 'caplv-boot-[0-9a-f]*')
+        virsh pool-dumpxml $pool >/tmp/pool.xml; virsh pool-define /tmp/pool.xml; virsh pool-destroy $pool";
+    lab.host.sh(deactivate).await?;
     machine.delete().await?;
     start_controller(&lab.namespace, &[]).await?;
     machine.gone().await?;

@@ -9,8 +9,8 @@ use crate::credentials::Login;
 
 const IMAGE: [u8; 1024] = [1; 1024];
 
-/// Serves [`IMAGE`] to whoever sends a login, and counts the requests.
-async fn private_server(requests: Arc<AtomicUsize>) -> Source {
+/// Serves `body`, with no length, to whoever sends a login, and counts the requests.
+async fn private_server(body: &'static [u8], requests: Arc<AtomicUsize>) -> Source {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/os", listener.local_addr().unwrap()).parse().unwrap();
     tokio::spawn(async move {
@@ -22,7 +22,7 @@ async fn private_server(requests: Arc<AtomicUsize>) -> Source {
                 status = if line.starts_with("authorization:") { 200 } else { status };
             }
             let head = format!("HTTP/1.0 {status} -\r\n\r\n");
-            stream.write_all(&[head.as_bytes(), &IMAGE].concat()).await.unwrap();
+            stream.write_all(&[head.as_bytes(), body].concat()).await.unwrap();
         }
     });
     Source {
@@ -33,16 +33,28 @@ async fn private_server(requests: Arc<AtomicUsize>) -> Source {
     }
 }
 
-#[tokio::test]
-async fn the_cache_outlives_the_process_and_serves_only_the_namespace_that_filled_it() {
-    let (directory, requests) = (tempfile::tempdir().unwrap(), Arc::<AtomicUsize>::default());
-    let owner = Request {
+fn with_login(source: Source) -> Request {
+    Request {
         namespace: "owner".into(),
-        source: private_server(requests.clone()).await,
+        source,
         credentials: Credentials::Login(Login { username: "me".into(), password: "secret".into() }),
         kind: Kind::Disk,
         edition: String::new(),
-    };
+    }
+}
+
+#[tokio::test]
+async fn a_stream_that_a_hang_up_cut_short_is_worth_another_attempt() {
+    let directory = tempfile::tempdir().unwrap();
+    let request = with_login(private_server(crate::unpack::GZIP, Arc::default()).await);
+    let download = Images::new(directory.path().into(), u64::MAX).fetch(request).await.unwrap();
+    assert_eq!(download.digest().await, Err(Error::Unavailable(CUT_SHORT.into())));
+}
+
+#[tokio::test]
+async fn the_cache_outlives_the_process_and_serves_only_the_namespace_that_filled_it() {
+    let (directory, requests) = (tempfile::tempdir().unwrap(), Arc::<AtomicUsize>::default());
+    let owner = with_login(private_server(&IMAGE, requests.clone()).await);
     let stranger =
         Request { namespace: "other".into(), credentials: Credentials::Anonymous, ..owner.clone() };
     let fetch = async |request: &Request| {
