@@ -47,7 +47,7 @@ impl MachineReconciler {
         Ok(())
     }
 
-    async fn clean_up(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
+    pub(super) async fn clean_up(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
         let Some(footprint) = pass.footprint()? else { return Ok(()) };
         let host = pass.host()?;
         let link = &*host.link;

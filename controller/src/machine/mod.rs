@@ -27,6 +27,7 @@ pub mod specimen;
 mod status;
 mod step;
 mod supervise;
+mod vanished;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -69,6 +70,8 @@ pub struct MachineReconciler {
     /// A write got no answer, and may have landed. Until the machine is read again, the cache is
     /// not to be trusted and its reservation stands.
     in_doubt: bool,
+    /// The machine, while it is being built. See [`vanished`].
+    unfinished: Option<Arc<LibvirtMachine>>,
 }
 
 /// What one pass works on.
@@ -96,6 +99,7 @@ impl Reconciler for MachineReconciler {
         context: &Arc<Context>,
         interests: &Interests,
     ) -> kube::Result<Next> {
+        self.unfinished = None;
         if !context.serves(&*machine) {
             return Ok(None);
         }
@@ -116,7 +120,9 @@ impl Reconciler for MachineReconciler {
             return Ok(None);
         }
         if !paused {
-            match self.advance(&mut pass).await {
+            let outcome = self.advance(&mut pass).await;
+            self.unfinished = vanished::is_unfinished(&pass.machine).then(|| pass.machine.clone());
+            match outcome {
                 Ok(()) if is_deleting(&*pass.machine) => return Ok(None),
                 Ok(()) => {
                     self.backoff = Backoff::default();
@@ -144,6 +150,12 @@ impl Reconciler for MachineReconciler {
         pass.report_node();
         pass.write_status(paused).await?;
         Ok(pass.next)
+    }
+
+    fn end(self, context: &Arc<Context>) {
+        if let Some(machine) = self.unfinished {
+            vanished::clean_up_after(&machine, context);
+        }
     }
 }
 

@@ -102,6 +102,8 @@ impl Memory {
 
         let blueprint = blueprint?;
         memory?;
+        // If it has vanished, its room is another's by now.
+        pass.context.caches.machines.get(&pass.key).ok_or(Halt::NoNews)?;
 
         let built =
             plan::build(&order, blueprint, &site).apply(&host.link).await.map_err(Halt::from);

@@ -96,7 +96,7 @@ pub struct Interests {
 }
 
 impl Interests {
-    pub(super) fn new(topics: Arc<Topics>, signal: Arc<Notify>) -> Self {
+    pub fn new(topics: Arc<Topics>, signal: Arc<Notify>) -> Self {
         Self { topics, signal, named: Mutex::default() }
     }
 

@@ -35,6 +35,9 @@ pub trait Reconciler: Default + Send + 'static {
         context: &Arc<Context>,
         interests: &Interests,
     ) -> impl Future<Output = kube::Result<Next>> + Send;
+
+    /// Its object is gone, or another has taken the name.
+    fn end(self, _context: &Arc<Context>) {}
 }
 
 pub struct Workers<R> {
@@ -73,9 +76,10 @@ impl<R: Reconciler> Workers<R> {
         let (mut uid, mut reconciler, mut backoff) = (None, R::default(), Backoff::default());
         loop {
             let turn = self.turns.acquire_many(R::TAKES_TURNS.into()).await;
-            let Some(object) = self.current(&key) else { return };
+            let Some(object) = self.current(&key) else { return reconciler.end(&self.context) };
             if uid != object.meta().uid {
-                (uid, reconciler) = (object.meta().uid.clone(), R::default());
+                uid = object.meta().uid.clone();
+                std::mem::take(&mut reconciler).end(&self.context);
             }
             interests.clear();
             let span = tracing::error_span!("reconcile", reconciler = R::NAME, object = %key);
