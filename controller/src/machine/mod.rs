@@ -95,10 +95,16 @@ impl Reconciler for MachineReconciler {
 
     async fn reconcile(
         &mut self,
-        machine: Arc<LibvirtMachine>,
+        mut machine: Arc<LibvirtMachine>,
         context: &Arc<Context>,
         interests: &Interests,
     ) -> kube::Result<Next> {
+        // First, since it may have been paused or moved meanwhile.
+        if self.in_doubt {
+            let stored = context.read_afresh(&context.caches.machines, &machine).await?;
+            let Some(stored) = stored else { return Ok(None) };
+            (machine, self.in_doubt) = (stored, false);
+        }
         self.unfinished = None;
         if !context.serves(&*machine) {
             return Ok(None);
@@ -166,11 +172,6 @@ impl MachineReconciler {
     }
 
     async fn advance(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
-        if self.in_doubt {
-            let machines = &pass.context.caches.machines;
-            let stored = pass.context.read_afresh(machines, &pass.machine).await?;
-            (pass.machine, self.in_doubt) = (stored.ok_or(Halt::NoNews)?, false);
-        }
         if is_deleting(&*pass.machine) {
             return self.delete(pass).await;
         }

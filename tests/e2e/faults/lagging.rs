@@ -16,10 +16,12 @@ use tokio::sync::watch;
 #[derive(Clone, Copy, PartialEq)]
 enum Flow {
     Free,
-    /// The next placement is stored, but its answer is lost. From then on it is `Lagging`.
+    /// The next placement is stored, but its answer is lost. From then on it is `Stalled`.
     LosingPlacement,
     /// Watches of LibvirtMachines get nothing.
     Lagging,
+    /// As that, and a request for one machine waits too.
+    Stalled,
 }
 
 /// The way to the API server, through `kubectl proxy`, before which requests can be read.
@@ -76,11 +78,15 @@ async fn carry(mut client: TcpStream, port: u16, flow: watch::Sender<Flow>) -> R
             is_watch = text.contains("/libvirtmachines?") && text.contains("watch=true");
             if text.contains(r#""allocation":"#) && *flow.borrow() == Flow::LosingPlacement {
                 is_lost = true;
-                flow.send_replace(Flow::Lagging);
+                flow.send_replace(Flow::Stalled);
+            }
+            if text.contains("/libvirtmachines?") && text.contains("fieldSelector") {
+                flow.subscribe().wait_for(|flow| *flow != Flow::Stalled).await?;
             }
             server.write_all(&request).await?;
         } else {
-            flow.subscribe().wait_for(|flow| !is_watch || *flow != Flow::Lagging).await?;
+            let lags = |flow: &Flow| matches!(flow, Flow::Lagging | Flow::Stalled);
+            flow.subscribe().wait_for(|flow| !is_watch || !lags(flow)).await?;
             client.write_all(&answer).await?;
         }
     }
@@ -137,6 +143,7 @@ async fn a_placement_whose_answer_is_lost_keeps_its_room() -> Result<()> {
     uplink.flow.send_replace(Flow::LosingPlacement);
     first.owner.patch(prefer("left")).await?;
     first.wait("its placement", is_placed).await?;
+    uplink.flow.send_replace(Flow::Lagging);
     // Unless it knows that it is placed, it now chooses again, and leaves its room to the other.
     first.owner.patch(prefer("right")).await?;
     second.owner.patch(prefer("left")).await?;
@@ -145,4 +152,21 @@ async fn a_placement_whose_answer_is_lost_keeps_its_room() -> Result<()> {
         Ok(_) = second.wait("a placement", is_placed) => panic!("both machines are on one host"),
     }
     second.reason("Ready", "WaitingForCapacity").await.map(drop)
+}
+
+#[tokio::test]
+async fn a_pause_that_only_a_fresh_read_shows_is_heeded() -> Result<()> {
+    let (namespace, uplink) = tokio::try_join!(Namespace::new(), Uplink::open())?;
+    uplink.start(&namespace.controller, &[]).await?;
+    let host = namespace.host().await?;
+    let before = host.snapshot().await?;
+
+    uplink.flow.send_replace(Flow::LosingPlacement);
+    let machine = namespace.machine("worker", json!({})).await?;
+    machine.wait("its placement", |machine| machine["spec"]["allocation"].is_object()).await?;
+    machine.patch(json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}})).await?;
+    uplink.flow.send_replace(Flow::Lagging);
+    machine.condition("Paused", true).await?;
+    assert_eq!(host.snapshot().await?, before);
+    Ok(())
 }

@@ -7,6 +7,10 @@ use caplv_lab::faults::{Campaign, Counter, Outcome};
 
 use super::Figures;
 
+/// Above the scatter between rounds, which comes from the allocator and from idle connections.
+const MOST_MEMORY_GROWTH: f64 = 1.2;
+const MOST_NEW_DESCRIPTORS: usize = 15;
+
 #[derive(clap::Args)]
 #[group(id = "faults")]
 pub struct Options {
@@ -29,6 +33,11 @@ pub async fn run(figures: &mut Figures, &Options { seed, cycles }: &Options) -> 
     ensure!(findings.is_empty(), "the campaign with seed {seed} found:\n{findings}");
     if let [early, .., late] = usage[..] {
         ensure!(early.pid == late.pid, "the leader changed while only hosts were failing");
+        ensure!(
+            late.megabytes <= early.megabytes * MOST_MEMORY_GROWTH
+                && late.descriptors <= early.descriptors + MOST_NEW_DESCRIPTORS,
+            "the controller grew from {early:.1?} to {late:.1?}"
+        );
         figures.add("faults_rss_mb", "MB", late.megabytes, Some(early.megabytes));
         let (late, early) = (late.descriptors as f64, early.descriptors as f64);
         figures.add("faults_descriptors", "open", late, Some(early));
