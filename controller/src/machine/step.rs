@@ -120,12 +120,10 @@ impl Step {
             }
             Self::CloneVolume(pool, volume, source) => {
                 let side = link.side_channel().await?;
-                let cloned = side.libvirt.clone_volume(pool, volume, source).await;
-                // libvirt keeps a failed copy, unlisted, and that may be what has filled the pool.
-                if cloned.is_err() && libvirt.refresh_pool(pool).await.is_ok() {
-                    libvirt.delete_volume(&pool.volume(&volume.name)).await.ok();
-                }
-                cloned.map_err(host::Error::SideChannel)?
+                side.libvirt
+                    .clone_volume(pool, volume, source)
+                    .await
+                    .map_err(host::Error::SideChannel)?;
             }
             Self::WriteVolume { pool, name, content } => {
                 // Reserving the space makes a full pool fail here. In the upload it can crash the daemon.
