@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use caplv_crds::keys::{
-    ABANDON_ANNOTATION, DELETE_FOR_MOVE_ANNOTATION, MOVE_LABEL, PAUSED_ANNOTATION,
-    WATCH_FILTER_LABEL,
+    ABANDON_ANNOTATION, CLUSTER_NAME_LABEL, DELETE_FOR_MOVE_ANNOTATION, MOVE_LABEL,
+    PAUSED_ANNOTATION, WATCH_FILTER_LABEL,
 };
 use caplv_crds::{
     LibvirtCluster, LibvirtClusterTemplate, LibvirtHost, LibvirtMachine, LibvirtMachineTemplate,
@@ -20,6 +20,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::Requests;
+use crate::capi::CONTROL_PLANE_LABEL;
 use crate::host::{Connections, Logins};
 use crate::ledger::Ledger;
 use crate::move_label::SecretUsers;
@@ -81,9 +82,11 @@ pub struct Caches {
     pub secrets: Cache<SecretMetadata>,
 }
 
-/// Of a LibvirtMachine's annotations, only these are read.
-fn keep_orders(metadata: &mut ObjectMeta) {
+/// Of a LibvirtMachine's labels and annotations, only these are read.
+fn keep_what_steers(metadata: &mut ObjectMeta) {
+    const LABELS: [&str; 3] = [CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL, WATCH_FILTER_LABEL];
     const ORDERS: [&str; 3] = [ABANDON_ANNOTATION, DELETE_FOR_MOVE_ANNOTATION, PAUSED_ANNOTATION];
+    metadata.labels.iter_mut().for_each(|all| all.retain(|key, _| LABELS.contains(&key.as_str())));
     let all = metadata.annotations.take().into_iter().flatten();
     metadata.annotations = Some(all.filter(|(key, _)| ORDERS.contains(&key.as_str())).collect());
 }
@@ -110,7 +113,7 @@ impl Context {
             keys,
             requests: Requests::default(),
             caches: Caches {
-                machines: Cache::trimmed(keep_orders),
+                machines: Cache::trimmed(keep_what_steers),
                 owners: Cache::trimmed(keep_identity),
                 secrets: Cache::trimmed(keep_our_marks),
                 ..Caches::default()

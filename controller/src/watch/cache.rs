@@ -108,7 +108,10 @@ impl<K: Resource> Cache<K> {
     }
 
     /// Takes the API server's answer to a write, unless the watch is already past it.
-    pub fn written(&self, object: K) -> Arc<K> {
+    pub fn written(&self, object: K) -> Arc<K>
+    where
+        K: Clone,
+    {
         let object = slim(object, self.trim);
         self.replace(&Key::of(&*object), Some(&object), |old| {
             old.is_some_and(|old| age(old, &object).is_some_and(i128::is_positive))
@@ -161,7 +164,10 @@ impl<K: Resource> Cache<K> {
         }
     }
 
-    fn apply(&self, object: K) {
+    fn apply(&self, object: K)
+    where
+        K: Clone,
+    {
         let new = slim(object, self.trim);
         let is_news =
             |old: Option<&K>| old.and_then(|old| age(old, &new)).is_none_or(i128::is_positive);
@@ -202,14 +208,13 @@ fn age<K: Resource>(old: &K, new: &K) -> Option<i128> {
 }
 
 /// Drops the bulkiest metadata. On a Secret, kubectl's annotation holds the secret itself.
-fn slim<K: Resource>(mut object: K, trim: fn(&mut ObjectMeta)) -> Arc<K> {
+fn slim<K: Resource + Clone>(mut object: K, trim: fn(&mut ObjectMeta)) -> Arc<K> {
     let metadata = object.meta_mut();
     metadata.managed_fields = None;
     if let Some(annotations) = &mut metadata.annotations {
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
     }
-    // Parsing leaves room for four.
-    metadata.owner_references.iter_mut().for_each(Vec::shrink_to_fit);
     trim(metadata);
-    Arc::new(object)
+    // Parsing leaves spare room in every list, and a copy has none.
+    Arc::new(object.clone())
 }

@@ -15,6 +15,9 @@ const MOST_BYTES: u32 = 32 << 20;
 /// A longer packet gets memory only as its bytes arrive.
 const TRUSTED_LENGTH: u32 = 64 << 10;
 
+/// Holds most replies whole. A fleet has a thousand of these.
+const BUFFER: usize = 1 << 10;
+
 struct Frame {
     bytes: Vec<u8>,
     _share: OwnedSemaphorePermit,
@@ -28,7 +31,8 @@ impl AsRef<[u8]> for Frame {
 
 /// Packets, less their length words. Reading pauses while earlier ones fill the bound.
 pub fn frames(reader: impl AsyncRead + Unpin) -> impl Stream<Item = Result<Bytes>> {
-    let start = (BufReader::new(reader), Arc::new(Semaphore::new(MOST_BYTES as usize)));
+    let start =
+        (BufReader::with_capacity(BUFFER, reader), Arc::new(Semaphore::new(MOST_BYTES as usize)));
     futures::stream::try_unfold(start, |(mut reader, room)| async move {
         let frame = read(&mut reader, room.clone()).await?;
         Ok(frame.map(|frame| (Bytes::from_owner(frame), (reader, room))))
