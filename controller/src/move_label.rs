@@ -42,7 +42,7 @@ impl Workers<MoveLabeller> {
         if !change.touches(|user| (user.secret_names(), context.serves(user))) {
             return;
         }
-        let user = (K::kind(&()).into_owned(), change.key.name.clone());
+        let user = (K::kind(&()).into_owned(), change.key.name.to_string());
         let named = change.new.map(Kind::secret_names).unwrap_or_default();
         let served = change.new.is_some_and(|user| context.serves(user));
         for name in change.versions().flat_map(Kind::secret_names).collect::<BTreeSet<_>>() {

@@ -38,10 +38,10 @@ impl Reconciler for TemplateReconciler {
             return Ok(None);
         };
         let namespace = Key::of(&*template).namespace;
-        interests.add(Topic::Hosts(namespace.clone()));
+        interests.add(Topic::Hosts(namespace.to_string()));
         let hosts = context.caches.hosts.within(&namespace);
         let hosts = hosts.iter().filter(|(key, host)| {
-            machine.host.as_ref().is_none_or(|name| *name == key.name)
+            machine.host.as_ref().is_none_or(|name| **name == *key.name)
                 && machine.host_selector.as_ref().is_none_or(|it| it.matches(host.labels()))
         });
         let hosts: Vec<_> = hosts.map(|(_, host)| &**host).collect();

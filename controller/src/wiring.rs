@@ -34,11 +34,11 @@ pub async fn watch_everything(context: &Arc<Context>) {
                 context.topics.announce(&Topic::Inventory(change.key.clone()));
             }
             if change.touches(|host| host.spec.failure_domain()) {
-                context.topics.announce(&Topic::FailureDomains(change.key.namespace.clone()));
+                context.topics.announce(&Topic::FailureDomains(change.key.namespace.to_string()));
             }
             if change.beyond_status() || change.touches(offer) {
                 context.ledger.lock().record_host(change.key, change.new);
-                context.topics.announce(&Topic::Hosts(change.key.namespace.clone()));
+                context.topics.announce(&Topic::Hosts(change.key.namespace.to_string()));
             }
             if change.beyond_status() {
                 context.topics.announce(&Topic::Host(change.key.clone()));
@@ -117,7 +117,7 @@ fn machine_changed(context: &Context, change: &Change<LibvirtMachine>) {
     };
     context.topics.announce(&Topic::Machine(change.key.clone()));
     if vacated {
-        context.topics.announce(&Topic::Room(change.key.namespace.clone()));
+        context.topics.announce(&Topic::Room(change.key.namespace.to_string()));
     }
     for name in change.versions().filter_map(|machine| machine.spec.host_name()) {
         context.topics.announce(&Topic::Tenants(Key::new(&change.key.namespace, name)));

@@ -8,10 +8,11 @@ use kube::Resource;
 
 use crate::{Claims, LibvirtCluster, LibvirtHost, keys};
 
+/// Its copies share their text, since a dozen indexes hold one for each machine.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectKey {
-    pub namespace: String,
-    pub name: String,
+    pub namespace: Arc<str>,
+    pub name: Arc<str>,
 }
 
 impl ObjectKey {
@@ -30,7 +31,7 @@ impl std::str::FromStr for ObjectKey {
     fn from_str(text: &str) -> Result<Self, String> {
         let (namespace, name) = text.split_once('/').ok_or("write NAMESPACE/NAME")?;
         let valid = crate::value::name::object;
-        Ok(Self { namespace: valid(namespace)?, name: valid(name)? })
+        Ok(Self::new(&valid(namespace)?, &valid(name)?))
     }
 }
 

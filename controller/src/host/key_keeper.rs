@@ -30,7 +30,7 @@ impl Reconciler for KeyKeeper {
             return Ok(None);
         }
         let key = Key::of(&*secret);
-        let uses_it = |host: &LibvirtHost| host.secret_names().contains(&key.name.as_str());
+        let uses_it = |host: &LibvirtHost| host.secret_names().contains(&&*key.name);
         // One host that needs the key is reason enough, so only that one is followed.
         let needed = context.secret_users.of::<LibvirtHost>(&key).into_iter().any(|host| {
             interests.add(Topic::Host(host.clone()));

@@ -278,7 +278,7 @@ impl Pass<'_> {
         let ledger = self.context.ledger.lock();
         let wanted = ledger.is_wanted(&self.key, &self.host);
         if !wanted {
-            self.interests.add(Topic::Demand(self.key.namespace.clone()));
+            self.interests.add(Topic::Demand(self.key.namespace.to_string()));
         }
         wanted
     }

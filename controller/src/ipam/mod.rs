@@ -43,7 +43,7 @@ pub fn new_claim(
 ) -> Claim {
     let spec = ClaimSpec { cluster_name: cluster.into(), pool_ref: pool.clone() };
     let mut claim = Claim::new(&key.name, spec);
-    claim.metadata.namespace = Some(key.namespace.clone());
+    claim.metadata.namespace = Some(key.namespace.to_string());
     claim.labels_mut().insert(CLUSTER_NAME_LABEL.into(), cluster.into());
     if let Some(filter) = holder.labels().get(WATCH_FILTER_LABEL) {
         claim.labels_mut().insert(WATCH_FILTER_LABEL.into(), filter.clone());
@@ -127,7 +127,7 @@ mod tests {
         for dot in READABLE_LENGTH - 2..READABLE_LENGTH + 2 {
             let holder = Key::new("team", &format!("{}.{}", "a".repeat(dot), "b".repeat(90)));
             let claim = claim_key(&holder, "net0-0", "identity");
-            assert_eq!(caplv_crds::value::name::object(&claim.name), Ok(claim.name));
+            assert_eq!(caplv_crds::value::name::object(&claim.name), Ok(claim.name.to_string()));
         }
     }
 }

@@ -39,7 +39,7 @@ fn room(host: &LibvirtHost, load: Load) -> Option<Reverse<(i64, i64)>> {
 
 fn shelves<'a>(key: &'a Key, host: &'a LibvirtHost) -> impl Iterator<Item = Shelf> {
     let labels = host.labels().iter().map(|(name, value)| Some((name.clone(), value.clone())));
-    labels.chain([None]).map(|label| Shelf { namespace: key.namespace.clone(), label })
+    labels.chain([None]).map(|label| Shelf { namespace: key.namespace.to_string(), label })
 }
 
 impl Ranking {

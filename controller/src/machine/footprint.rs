@@ -71,8 +71,8 @@ impl Footprint {
 
     pub fn mark(&self) -> Mark {
         Mark {
-            namespace: self.key.namespace.clone(),
-            name: self.key.name.clone(),
+            namespace: self.key.namespace.to_string(),
+            name: self.key.name.to_string(),
             ..Mark::default()
         }
     }

@@ -42,8 +42,11 @@ impl Pass<'_> {
         let _turn = host.link.network_changes.lock().await;
         let seen = observe(&host.link).await?;
         let cluster = cluster_name_of(&*self.machine).unwrap_or_default();
-        let mark =
-            Mark { namespace: self.key.namespace.clone(), name: cluster.into(), ..Mark::default() };
+        let mark = Mark {
+            namespace: self.key.namespace.to_string(),
+            name: cluster.into(),
+            ..Mark::default()
+        };
         let is_others = |seen: &&Seen| seen.description.mark().is_some_and(|owner| *owner != mark);
         if let Some(Seen { network, .. }) =
             seen.iter().filter(is_others).find(|seen| used.contains(&seen.network.name))

@@ -206,7 +206,7 @@ impl Worker {
         };
         let source = self.wanted.source.clone();
         let request = Request {
-            namespace: self.wanted.host.namespace.clone(),
+            namespace: self.wanted.host.namespace.to_string(),
             credentials: self.credentials().await?,
             edition: if source.sha256.is_some() { String::new() } else { edition.clone() },
             source,

@@ -197,7 +197,7 @@ pub fn within<'a, T>(
     map: &'a BTreeMap<Key, T>,
     namespace: &'a str,
 ) -> impl Iterator<Item = (&'a Key, &'a T)> {
-    map.range(Key::new(namespace, "")..).take_while(move |(key, _)| key.namespace == namespace)
+    map.range(Key::new(namespace, "")..).take_while(move |(key, _)| *key.namespace == *namespace)
 }
 
 /// By how many revisions `old` precedes `new`, if they are the same object.

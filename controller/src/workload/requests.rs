@@ -57,7 +57,7 @@ impl Requests {
             if let Some(Request { identity, .. }) = change.old.and_then(Request::pending)
                 && let Some(requests) = pending.get_mut(&identity.node)
             {
-                requests.remove(&change.key.name);
+                requests.remove(&*change.key.name);
                 if requests.is_empty() {
                     pending.remove(&identity.node);
                 }
@@ -67,7 +67,7 @@ impl Requests {
                 pending
                     .entry(node.clone())
                     .or_default()
-                    .insert(change.key.name.clone(), Arc::new(request));
+                    .insert(change.key.name.to_string(), Arc::new(request));
                 announce(&node);
             }
         });

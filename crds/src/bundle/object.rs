@@ -143,7 +143,7 @@ impl Reader {
             match metadata.get(field) {
                 Some(Value::String(text)) => {
                     at.field(field).check(name::object(text));
-                    found.clone_from(text);
+                    *found = text.as_str().into();
                 }
                 Some(Value::Null) => at.field(field).error("is required"),
                 _ => {}

@@ -74,7 +74,7 @@ impl Pass<'_> {
 
     pub(super) fn announce_if_vacated(&self, reserved: Option<Key>) {
         if reserved.is_some() && reserved != self.context.ledger.lock().host_of(&self.key) {
-            self.context.topics.announce(&Topic::Room(self.key.namespace.clone()));
+            self.context.topics.announce(&Topic::Room(self.key.namespace.to_string()));
         }
     }
 
@@ -84,8 +84,8 @@ impl Pass<'_> {
         machine: &ValidMachine,
         owner: &capi::Machine,
     ) -> Result<(Key, LibvirtMachine), Halt> {
-        self.interests.add(Topic::Room(self.key.namespace.clone()));
-        self.interests.add(Topic::Hosts(self.key.namespace.clone()));
+        self.interests.add(Topic::Room(self.key.namespace.to_string()));
+        self.interests.add(Topic::Hosts(self.key.namespace.to_string()));
         let mut ledger = self.context.ledger.lock();
         if self
             .context
@@ -101,7 +101,7 @@ impl Pass<'_> {
         let (name, allocation) = self.choose(&ledger, machine, owner).map_err(|no_fit| {
             if let (None, Some(selector)) = (&machine.host, &machine.host_selector) {
                 ledger.wait(&self.key, selector.clone());
-                self.context.topics.announce(&Topic::Demand(self.key.namespace.clone()));
+                self.context.topics.announce(&Topic::Demand(self.key.namespace.to_string()));
             }
             let full = no_fit.0.keys().any(|misfit| *misfit >= Misfit::MaxMachines);
             if full { Reason::WaitingForCapacity } else { Reason::WaitingForHost }
