@@ -172,13 +172,14 @@ impl MachineReconciler {
     }
 
     async fn advance(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
+        // Boxed, or each of a restart's hundreds of passes would hold room for a build.
         if is_deleting(&*pass.machine) {
-            return self.delete(pass).await;
+            return Box::pin(self.delete(pass)).await;
         }
         if pass.machine.spec.is_provisioned() {
             self.supervise(pass).await
         } else {
-            self.provision(pass).await
+            Box::pin(self.provision(pass)).await
         }
     }
 }
