@@ -1,6 +1,8 @@
 //! Gathers what [`Applicant`] needs to judge a machine's pending requests, and approves those that pass.
 
+use caplv_crds::LibvirtMachine;
 use caplv_crds::lookup::cluster_name_of;
+use ipnet::IpNet;
 use kube::ResourceExt;
 
 use super::approval::{Applicant, NodeState};
@@ -61,13 +63,19 @@ impl Pass<'_> {
             || caches.machines.within(&cluster.namespace).into_iter().any(|(key, other)| {
                 let rival = key != Key::of(self.machine)
                     && cluster_name_of(&*other) == Some(&cluster.name)
-                    && other
-                        .addresses()
-                        .is_some_and(|(all, _)| all.iter().any(|it| is_learnt(&it.address)));
+                    && addresses_of(&other).any(|address| is_learnt(&address));
                 if rival {
                     self.interests.add(Topic::Machine(key));
                 }
                 rival
             })
     }
+}
+
+/// The written ones count before the machine's status shows them.
+fn addresses_of(machine: &LibvirtMachine) -> impl Iterator<Item = String> {
+    let written = machine.spec.nics().flat_map(|nic| &nic.addresses);
+    let written = written.filter_map(|text| Some(text.parse::<IpNet>().ok()?.addr().to_string()));
+    let reported = machine.addresses().into_iter().flat_map(|(all, _)| all);
+    written.chain(reported.map(|it| it.address.clone()))
 }

@@ -60,10 +60,11 @@ async fn dhcp_addresses_come_from_leases_or_neighbours_and_only_leases_are_certi
         Object::create(&client, &kubelet.serving_request("claimed", &[&claimed])?).await?;
     stays_pending(&namespace, &request, "not known to be the machine's").await?;
 
-    // The DHCP server knows nothing of written addresses.
+    // The DHCP server knows nothing of written addresses, which count before their machine is built.
     let written = json!({"network": {"addresses": [format!("{leased}/24")]}});
-    let rival = namespace.machine("rival", written).await?;
-    rival.ready().await?;
+    let rival = namespace.ownerless_machine("rival", written).await?;
+    rival.adopt(json!({})).await?;
+    rival.reason("Ready", "WaitingForBootstrapData").await?;
     let request = Object::create(&client, &kubelet.serving_request("disputed", &[leased])?).await?;
     stays_pending(&namespace, &request, "is also another's").await?;
     rival.remove().await?;
