@@ -65,7 +65,12 @@ impl Transfer<'_> {
             return Err(taken_over());
         }
         let claim = self.pool.volume(markers::pending(self.name));
-        create_empty(&self.link.libvirt, self.pool, &claim.name).await?;
+        // The account flushes the pool's file system by way of this empty file.
+        let marker = VolumeDefinition {
+            public: true,
+            ..VolumeDefinition::sparse(&claim.name, Format::Raw, 0)
+        };
+        self.link.libvirt.create_volume(self.pool, &marker).await?;
         if !self.take_over(now).await? {
             self.remove(&claim).await?;
             return Err(taken_over());
@@ -154,12 +159,12 @@ impl Transfer<'_> {
         let (written, mut unflushed) = watch::channel(());
         let flush_along = async {
             while unflushed.changed().await.is_ok() {
-                file_system::flush_if_cheap(&self.link.ssh, self.folder).await;
+                file_system::flush_if_cheap(&self.link.ssh, self.folder, &claim.name).await;
             }
             Ok(())
         };
         tokio::try_join!(self.send(volume, claim, written), flush_along)?;
-        file_system::flush(&self.link.ssh, self.folder).await?;
+        file_system::flush(&self.link.ssh, self.folder, &claim.name).await?;
         Ok(self.download.digest().await?)
     }
 

@@ -169,8 +169,9 @@ async fn a_marker_does_not_vouch_for_a_file_that_replaced_its_own() -> Result<()
 async fn a_volume_counts_as_whole_only_after_it_was_flushed() -> Result<()> {
     let lab = Lab::new().await?;
     lab.publish("head -c 70M /dev/urandom >os").await?;
-    // Each flush notes how long the volume is, and fails until the test allows it.
-    let sync = format!("stat -c %s {POOL}/os >>/tmp/flushes; test -e /tmp/allowed");
+    // Each flush of the pool alone notes how long the volume is. All fail until the test allows them.
+    let sync =
+        format!(r#"test -r "$2" && stat -c %s {POOL}/os >>/tmp/flushes; test -e /tmp/allowed"#);
     lab.replace_program("sync", &sync).await?;
     lab.name_image("os", https(json!({"url": lab.web.url("os")}))).await?;
     let machine = lab.machine("worker", "os").await?;

@@ -29,7 +29,7 @@ pub struct Image {
     pub format: Format,
 }
 
-/// A new volume, readable by its owner alone.
+/// A new volume.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VolumeDefinition {
     pub name: String,
@@ -38,18 +38,24 @@ pub struct VolumeDefinition {
     /// Bytes to reserve at once. Creation fails if the pool lacks them.
     pub allocation: u64,
     pub backing: Option<Image>,
+    /// Whether others than its owner may read it.
+    pub public: bool,
 }
 
 impl VolumeDefinition {
     pub fn sparse(name: impl Into<String>, format: Format, capacity: u64) -> Self {
-        Self { name: name.into(), format, capacity, allocation: 0, backing: None }
+        Self { name: name.into(), format, capacity, allocation: 0, backing: None, public: false }
     }
 
     pub(crate) fn to_xml(&self) -> String {
         // Version 3 of qcow2 can give discarded blocks back; libvirt's default is version 2.
         let target = element("target")
             .child(self.format.element())
-            .child(element("permissions").child(element("mode").text("0600")))
+            .child(element("permissions").child(element("mode").text(if self.public {
+                "0644"
+            } else {
+                "0600"
+            })))
             .children((self.format == Format::Qcow2).then(|| element("compat").text("1.1")));
         let backing = self.backing.iter().map(|base| {
             element("backingStore")
