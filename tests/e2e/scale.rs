@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use caplv_lab::fleet::{Fleet, host_name, on_host};
 use caplv_lab::prelude::*;
-use caplv_lab::simulator::Simulator;
+use caplv_lab::simulator::{POOL_REFRESH_EVENT, Simulator};
 
 const MACHINES: usize = 4;
 
@@ -38,7 +38,9 @@ async fn a_machine_costs_few_writes_and_a_restart_none_on_real_and_simulated_hos
     assert_eq!((writes["libvirtmachines"], writes["events"]), (2 * MACHINES, MACHINES));
     assert!(writes.values().sum::<usize>() <= 6 * MACHINES, "{writes:?}");
 
-    assert_eq!(simulator.procedures(), real_procedures(host).await?);
+    // libvirtd refreshes a pool after an upload in its own time, and not at all if the pool is busy.
+    let certain = |all: BTreeSet<u32>| &all - &[POOL_REFRESH_EVENT].into();
+    assert_eq!(certain(simulator.procedures()), certain(real_procedures(host).await?));
     let machine = async |name| fleet.namespace.object("LibvirtMachine", name)?.get().await;
     let (real, simulated) = (machine("set-00000").await?, machine("set-00001").await?);
     assert_eq!(host.virsh("list --name").await?, real["status"]["artifacts"]["domainName"]);

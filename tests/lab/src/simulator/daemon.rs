@@ -17,7 +17,7 @@ const CPUS: u32 = 128;
 const MEMORY: u64 = 1 << 40;
 
 const DOMAIN_EVENT: u32 = 318;
-const POOL_REFRESH_EVENT: u32 = 373;
+pub const POOL_REFRESH_EVENT: u32 = 373;
 
 /// A `virErrorNumber` that the real daemon would send too.
 #[derive(Clone, Copy, Debug)]

@@ -20,6 +20,7 @@ use tokio::process::Command;
 use tokio::task::JoinSet;
 
 use self::daemon::Daemon;
+pub use self::daemon::POOL_REFRESH_EVENT;
 use crate::host::Host;
 use crate::paths::source;
 use crate::process::run;
