@@ -15,7 +15,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::cache::{Cache, Draft};
 use crate::transport::{self, Opened};
-use crate::unpack::{CHUNK, CUT_SHORT, stretches, unpack};
+use crate::unpack::{CHUNK, Ending, stretches, unpack};
 use crate::{Credentials, Error, Hasher, Kind, Result, blocking, sha256};
 
 const PARALLEL_DOWNLOADS: usize = 4;
@@ -129,8 +129,9 @@ async fn receive(
         transport::open(&request.source, &request.credentials).await?;
     tracing::info!(from = %request.source.location, "downloading");
     report.send_modify(|progress| progress.announced = response.content_length());
-    let ends_by_hanging_up = response.content_length().is_none()
-        && !response.headers().contains_key(reqwest::header::TRANSFER_ENCODING);
+    let chunked = response.headers().contains_key(reqwest::header::TRANSFER_ENCODING);
+    let announced = chunked || response.content_length().is_some();
+    let ending = if announced { Ending::Announced } else { Ending::HangUp };
     let (kind, pin, report) = (request.kind, request.source.sha256, report.clone());
     let (queue, chunks) = mpsc::channel(QUEUED_CHUNKS);
     // The user's digest says all that the server's could.
@@ -138,7 +139,7 @@ async fn receive(
     let body =
         Body { chunks, current: Bytes::new(), ended: false, promised, report: report.clone() };
     let unpacked = blocking(move || {
-        let found = unpack(kind, body, &mut draft, |size| {
+        let found = unpack(kind, body, ending, &mut draft, |size| {
             report.send_modify(|progress| progress.size = size);
             if report.is_closed() { Err(stopped()) } else { Ok(()) }
         })?;
@@ -162,11 +163,7 @@ async fn receive(
         }
     };
     tokio::select! {
-        outcome = unpacked => outcome.map_err(|error| match error {
-            // The file may well be whole on the server.
-            Error::Refused(why) if why == CUT_SHORT && ends_by_hanging_up => Error::Unavailable(why),
-            other => other,
-        }),
+        outcome = unpacked => outcome,
         never = pump => never,
     }
 }

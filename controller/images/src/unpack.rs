@@ -17,8 +17,6 @@ const BZIP2: &[u8] = b"BZh";
 /// Twice what `xz -9` needs, and zstd's own limit on a window.
 const DECODER_MEMORY: u64 = 128 << 20;
 
-pub const CUT_SHORT: &str = "its compressed stream is cut short";
-
 pub const CHUNK: usize = 1 << 20;
 /// The smallest hole. It is more than libvirt probes, so a header is never sent in parts.
 const BLOCK: usize = 64 << 10;
@@ -69,10 +67,20 @@ fn fill(input: &mut impl Read, chunk: &mut Vec<u8>) -> io::Result<()> {
     Ok(())
 }
 
+/// How a response marks its end.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    Announced,
+    /// A lost connection looks the same, so a file that ends early may be whole on the server.
+    HangUp,
+}
+
 /// The input's own errors pass through the decoders.
-fn broken(error: io::Error) -> Error {
-    error.downcast().unwrap_or_else(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => Error::Refused(CUT_SHORT.into()),
+fn broken(error: io::Error, ending: Ending) -> Error {
+    let cut_short = || "its compressed stream is cut short".into();
+    error.downcast().unwrap_or_else(|error| match (error.kind(), ending) {
+        (io::ErrorKind::UnexpectedEof, Ending::Announced) => Error::Refused(cut_short()),
+        (io::ErrorKind::UnexpectedEof, Ending::HangUp) => Error::Unavailable(cut_short()),
         _ => Error::Refused(format!("it cannot be decompressed: {error}")),
     })
 }
@@ -81,9 +89,11 @@ fn broken(error: io::Error) -> Error {
 pub fn unpack(
     kind: Kind,
     input: impl BufRead,
+    ending: Ending,
     draft: &mut Draft,
     mut advanced: impl FnMut(u64) -> Result<()>,
 ) -> Result<Sha256> {
+    let broken = |error| broken(error, ending);
     let mut input = decompressed(kind, input).map_err(broken)?;
     let (mut chunk, mut hasher, mut size) = (vec![0; CHUNK], Hasher::new(), 0);
     fill(&mut input, &mut chunk).map_err(broken)?;

@@ -1,6 +1,5 @@
 //! The pool, folder and name that a staged file has on its host.
 
-use caplv_crds::value::Sha256;
 use caplv_libvirt::{Client, Code, Pool, Result, ResultExt};
 
 use super::markers::{Record, is_pending};
@@ -39,13 +38,13 @@ impl<'a> Destination<'a> {
     }
 
     /// Makes the folder of a boot file, if it is missing.
-    pub async fn under(
+    pub async fn in_folder(
         staging: &Staging,
         libvirt: &Client,
         facts: &Facts,
-        (root, digest, name): (&str, Sha256, &'a str),
+        folder: String,
+        name: &'a str,
     ) -> Result<Self> {
-        let folder = folder::path(root, digest);
         let _turn = staging.turn(&on_host(facts, &folder)).await;
         Ok(Self::new(facts, folder::open(libvirt, &folder).await?, folder, name))
     }
@@ -88,10 +87,5 @@ impl<'a> Destination<'a> {
             libvirt.delete_volume(&volume).await.unless(&[Code::NO_VOLUME])?;
         }
         Ok(())
-    }
-
-    /// Touches only a folder that caplv made for a boot file.
-    pub async fn remove_empty_folder(&self, libvirt: &Client) -> Result<()> {
-        folder::remove_if_empty(libvirt, &self.pool, &self.folder).await
     }
 }

@@ -42,6 +42,8 @@ pub async fn open(libvirt: &Client, path: &str) -> Result<Pool> {
     libvirt.create_directory_pool(&own, path).await.map(|()| own)
 }
 
+/// Touches only a folder that caplv made.
+///
 /// libvirt removes a pool's directory only while the pool is defined and inactive.
 pub async fn remove_if_empty(libvirt: &Client, pool: &Pool, folder: &str) -> Result<()> {
     if *pool == own_pool(folder) && libvirt.volumes(pool).await?.is_empty() {

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::markers::{self, Record, Standing};
 use super::transfer::{self, Transfer};
-use super::{Destination, Error, Place, Staged, State, Wanted};
+use super::{Destination, Error, Place, Staged, State, Wanted, folder};
 use crate::context::Context;
 use crate::host::{Connection, Facts, Link};
 use crate::watch::{Backoff, Key, Topic};
@@ -116,7 +116,8 @@ impl Worker {
         let _turn = self.context.staging.turn(&destination.turn).await;
         let outcome = self.stage(&link, &destination).await;
         if outcome.is_err()
-            && let Err(error) = destination.remove_empty_folder(libvirt).await
+            && let Err(error) =
+                folder::remove_if_empty(libvirt, &destination.pool, &destination.folder).await
         {
             tracing::warn!(%error, "failed to remove a boot file's empty folder");
         }
@@ -182,8 +183,8 @@ impl Worker {
                 Destination::in_pool(libvirt, facts, pool, name).await?
             }
             Place::BootFile { root, name, .. } => {
-                let file = (root.as_str(), self.digest().await?, *name);
-                Destination::under(&self.context.staging, libvirt, facts, file).await?
+                let folder = folder::path(root, self.digest().await?);
+                Destination::in_folder(&self.context.staging, libvirt, facts, folder, name).await?
             }
         })
     }

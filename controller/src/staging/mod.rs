@@ -146,7 +146,7 @@ impl Staging {
         let turn = self.paths.get(&destination.turn, |_| true, Default::default);
         let Ok(_turn) = turn.try_lock_owned() else { return Ok(()) };
         destination.remove_unfinished(libvirt).await?;
-        Ok(destination.remove_empty_folder(libvirt).await?)
+        Ok(folder::remove_if_empty(libvirt, &destination.pool, &destination.folder).await?)
     }
 }
 

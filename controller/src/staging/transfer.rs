@@ -53,6 +53,7 @@ impl Transfer<'_> {
         // Nothing is made on the host for a source that fails at its first bytes.
         unless_stopped(self.stop, self.download.read(0)).await?;
         let _turn = self.stop.run_until_cancelled(turns.acquire()).await;
+        // A pool that is full already gets no marker either.
         unless_stopped(self.stop, self.room(self.download.stored_bytes()?, &record)).await?;
 
         // Hosts that share a pool see each other's work only after a refresh, and the wait may

@@ -48,7 +48,8 @@ async fn a_stream_that_a_hang_up_cut_short_is_worth_another_attempt() {
     let directory = tempfile::tempdir().unwrap();
     let request = with_login(private_server(crate::unpack::GZIP, Arc::default()).await);
     let download = Images::new(directory.path().into(), u64::MAX).fetch(request).await.unwrap();
-    assert_eq!(download.digest().await, Err(Error::Unavailable(CUT_SHORT.into())));
+    let cut_short = Error::Unavailable("its compressed stream is cut short".into());
+    assert_eq!(download.digest().await, Err(cut_short));
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use crate::sha256;
 fn run(kind: Kind, input: &[u8], cache_bytes: u64) -> Result<(Sha256, Vec<u8>, u64)> {
     let directory = tempfile::tempdir().unwrap();
     let mut draft = Cache::new(directory.path().into(), cache_bytes).draft()?;
-    let digest = unpack(kind, input, &mut draft, |_| Ok(()))?;
+    let digest = unpack(kind, input, Ending::Announced, &mut draft, |_| Ok(()))?;
     let mut content = Vec::new();
     draft.file().read_to_end(&mut content)?;
     Ok((digest, content, draft.file().metadata()?.blocks() * 512))
