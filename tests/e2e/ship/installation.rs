@@ -19,7 +19,7 @@ use caplv_lab::process::{Daemon, free_port};
 use sha2::{Digest, Sha256};
 use tokio::process::Command;
 
-use super::{Repository, VERSION, monitoring, rbac};
+use super::{Repository, monitoring, rbac};
 
 const NAMESPACE: &str = "caplv-system";
 
@@ -82,7 +82,7 @@ async fn installed(flags: &str) -> Result<ApiServer> {
     let core = json!({"name": "cluster-api", "type": "CoreProvider", "url": components});
     clusterctl(&format!(
         "init {} --kubeconfig {} --core cluster-api:v1.14.0 --bootstrap - --control-plane -
-         --infrastructure libvirt:{VERSION}",
+         --infrastructure libvirt",
         repository.config(&[core], json!({}))?,
         server.kubeconfig.display()
     ))

@@ -1,5 +1,6 @@
 //! What users install and read: the release files, the image, monitoring, onboarding and the manual.
 
+mod getting_started;
 mod installation;
 mod manual;
 mod monitoring;
@@ -18,6 +19,8 @@ use tokio::process::Command;
 const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
 /// The image that `deploy/base` names.
 const IMAGE: &str = concat!("localhost/caplv:", env!("CARGO_PKG_VERSION"));
+/// Flags of `caplv host check` for a small host with no KVM.
+const FITS_THE_LAB: &str = "--virtualization=emulated --reserved-vcpus=0 --reserved-memory-mb=0";
 
 /// A clusterctl repository that the binary wrote.
 struct Repository {

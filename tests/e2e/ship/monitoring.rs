@@ -123,7 +123,7 @@ pub async fn check(pods: &[&Pod]) -> Result<()> {
         "caplv_certificate_expiry_timestamp_seconds > time()",
         "caplv_staged_bytes_total > 1e6",
     ] {
-        assert!(holds(query).await, "{query}");
+        eventually(query, async || Ok(holds(query).await.then_some(()))).await?;
     }
     Ok(())
 }

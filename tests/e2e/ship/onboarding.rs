@@ -8,7 +8,7 @@ use caplv_lab::process::{capture, run};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-const FITS_THE_LAB: &str = "--virtualization=emulated --reserved-vcpus=0 --reserved-memory-mb=0";
+use super::FITS_THE_LAB;
 
 struct Outcome {
     passed: bool,

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use caplv_lab::cluster_api::{clusterctl, control_plane_crds};
-use caplv_lab::install::{apply_all, shipped};
+use caplv_lab::cluster_api::clusterctl;
+use caplv_lab::install::shipped;
 use caplv_lab::kubectl::{documents, kubectl};
 use caplv_lab::management::Management;
 use caplv_lab::object::{CAPLV, CLUSTER_API, api, text};
@@ -49,9 +49,9 @@ async fn actionlint_accepts_the_workflows() -> Result<()> {
 async fn clusterctl_generates_every_flavor_and_each_is_admitted() -> Result<()> {
     let (management, repository) =
         tokio::try_join!(Management::start("flavors", "flavors"), Repository::write())?;
+    let management = management.with_control_planes().await?;
     let client = &management.api_server.client;
     let kubeconfig = format!("--kubeconfig={}", management.api_server.kubeconfig.display());
-    apply_all(client, control_plane_crds()?).await?;
     let digest = |digit: &str| digit.repeat(64);
     let variables = json!({
         "CONTROL_PLANE_ENDPOINT_IP": ENDPOINT,

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prometheus and actionlint as links in bin/, and the CRDs of the kubeadm control plane provider.
+# Prometheus and actionlint as links in bin/.
 set -euo pipefail
 out=$1
 
@@ -8,7 +8,3 @@ micromamba create --yes --quiet --prefix "$out/conda" --override-channels --chan
 mmdebstrap --variant=extract --include=prometheus bookworm "$out/debian"
 mkdir "$out/bin"
 ln -s "$out/conda/bin/actionlint" "$out"/debian/usr/bin/{prometheus,promtool} "$out/bin/"
-
-cd go-tools
-go mod download sigs.k8s.io/cluster-api
-cat "$(go list -m -f '{{.Dir}}' sigs.k8s.io/cluster-api)"/controlplane/kubeadm/config/crd/bases/*.yaml >"$out/crds.yaml"

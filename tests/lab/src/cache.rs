@@ -54,7 +54,7 @@ const RECIPES: &[Recipe] = &[
     },
     Recipe { name: "network-checkers", inputs: &[], needs: &[] },
     Recipe { name: "image-base", inputs: &["../../deploy/Containerfile"], needs: &[] },
-    Recipe { name: "release-checkers", inputs: &["go-tools/go.mod"], needs: &[] },
+    Recipe { name: "release-checkers", inputs: &[], needs: &[] },
 ];
 
 /// The cache's directory, outside the checkout.

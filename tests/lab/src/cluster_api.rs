@@ -19,6 +19,7 @@ use crate::process::{Daemon, free_port, run};
 pub enum Manager {
     Core,
     KubeadmBootstrap,
+    KubeadmControlPlane,
 }
 
 /// The core CRDs, and those that stand in for a control plane provider.
@@ -28,12 +29,11 @@ pub fn crds() -> Result<Vec<Value>> {
 
 /// The kubeadm bootstrap provider's CRDs, which are large and which few tests need.
 pub fn bootstrap_crds() -> Result<Vec<Value>> {
-    read_crds([cached("cluster-api-tools/crds.yaml")])
+    read_crds([cached("cluster-api-tools/bootstrap/crds.yaml")])
 }
 
-/// The kubeadm control plane provider's CRDs. Its manager is not run.
-pub fn control_plane_crds() -> Result<Vec<Value>> {
-    read_crds([cached("release-checkers/crds.yaml")])
+pub(crate) fn control_plane_crds() -> Result<Vec<Value>> {
+    read_crds([cached("cluster-api-tools/controlplane/crds.yaml")])
 }
 
 /// With the labels that a release and `clusterctl init` would give them.
@@ -74,7 +74,10 @@ impl Manager {
     ) -> Result<Daemon> {
         let (recipe, program) = match self {
             Self::Core => (cached("cluster-api"), "cluster-api"),
-            Self::KubeadmBootstrap => (cached("cluster-api-tools"), "kubeadm-bootstrap"),
+            Self::KubeadmBootstrap => (cached("cluster-api-tools/bootstrap"), "kubeadm-bootstrap"),
+            Self::KubeadmControlPlane => {
+                (cached("cluster-api-tools/controlplane"), "kubeadm-controlplane")
+            }
         };
         let name = format!("{prefix}-{program}");
         let certificates = state("tmp").join(&name);

@@ -87,7 +87,8 @@ impl ApiServer {
 pub struct Management {
     /// It is empty, and its controller runs.
     pub namespace: Namespace,
-    _servers: [Daemon; 3],
+    name: String,
+    servers: Vec<Daemon>,
     pub api_server: ApiServer,
 }
 
@@ -102,13 +103,25 @@ impl Management {
             control_plane::start_garbage_collector(&format!("{name}-collector"), kubeconfig)?;
 
         let mut namespace = Namespace::on(kubeconfig, name, namespace, &[]).await?;
-        let environment = [("KUBECONFIG", controller_account.as_str())];
+        let trusted = authority::certificate().display().to_string();
+        let environment =
+            [("KUBECONFIG", controller_account.as_str()), ("SSL_CERT_FILE", &trusted)];
         let (core, bootstrap, ()) = tokio::try_join!(
             Manager::Core.start(name, client, kubeconfig, None),
             Manager::KubeadmBootstrap.start(name, client, kubeconfig, None),
             namespace.controller.start_with(&[], &environment),
         )?;
         namespace.manager = Some(core);
-        Ok(Self { namespace, _servers: [bootstrap, collector, webhook], api_server })
+        let servers = vec![bootstrap, collector, webhook];
+        Ok(Self { namespace, name: name.into(), servers, api_server })
+    }
+
+    /// Adds the kubeadm control plane provider.
+    pub async fn with_control_planes(mut self) -> Result<Self> {
+        let ApiServer { client, kubeconfig, .. } = &self.api_server;
+        apply_all(client, cluster_api::control_plane_crds()?).await?;
+        let manager = Manager::KubeadmControlPlane.start(&self.name, client, kubeconfig, None);
+        self.servers.push(manager.await?);
+        Ok(self)
     }
 }
