@@ -28,7 +28,12 @@ impl Encode for Network {
 impl Client {
     /// Every network, with whether it is active.
     pub async fn networks(&self) -> Result<Vec<(Network, bool)>> {
-        optional(self.list(procedure::NETWORKS).await)
+        self.list(procedure::NETWORKS).await
+    }
+
+    /// The same, and none if the network driver does not answer.
+    pub async fn usable_networks(&self) -> Result<Vec<(Network, bool)>> {
+        optional(self.networks().await)
     }
 
     pub async fn describe_network(&self, network: &Network) -> Result<NetworkDescription> {

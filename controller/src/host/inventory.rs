@@ -47,7 +47,7 @@ pub(super) async fn holdings(
             }))
             .await
         };
-    let (pools, networks, foreign) = tokio::try_join!(pools, libvirt.networks(), foreign)?;
+    let (pools, networks, foreign) = tokio::try_join!(pools, libvirt.usable_networks(), foreign)?;
 
     let (marks, mut pools): (Vec<_>, Vec<_>) =
         pools.into_iter().flatten().partition(|pool| pool.name == RECLAIM_MARK);

@@ -35,6 +35,7 @@ pub use key_keeper::KeyKeeper;
 pub use link::{Error, Link};
 pub use logins::Logins;
 pub use probe::Facts;
+pub use status::signed;
 
 use crate::api::is_deleting;
 use crate::capi;

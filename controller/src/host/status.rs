@@ -16,7 +16,8 @@ use crate::watch::Next;
 /// A burst of placements costs one write of the totals, not one each.
 const ALLOCATION_DELAY: Duration = Duration::from_secs(1);
 
-fn signed(count: impl TryInto<i64>) -> i64 {
+/// The API has no unsigned numbers.
+pub fn signed(count: impl TryInto<i64>) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
 }
 

@@ -21,7 +21,8 @@ const SERIAL_LENGTH: usize = 20;
 
 pub struct Blueprint {
     /// Each makes one volume.
-    pub volumes: Vec<Step>,
+    pub disks: Vec<Step>,
+    pub boot_data: Step,
     pub domain: DomainDefinition,
 }
 
@@ -39,10 +40,10 @@ impl Order<'_> {
     pub fn blueprint(&self, bootstrap: &Bootstrap) -> Result<Blueprint, Halt> {
         let parts =
             [self.root_disk()].into_iter().chain(self.additional_disks()).chain(self.save_guard());
-        let (mut volumes, disks): (Vec<_>, _) = parts.unzip();
-        let mut domain = self.domain(disks);
-        volumes.push(self.attach_boot_data(bootstrap, &mut domain)?);
-        Ok(Blueprint { volumes, domain })
+        let (disks, attachments) = parts.unzip();
+        let mut domain = self.domain(attachments);
+        let boot_data = self.attach_boot_data(bootstrap, &mut domain)?;
+        Ok(Blueprint { disks, boot_data, domain })
     }
 
     fn root_disk(&self) -> (Step, Disk) {

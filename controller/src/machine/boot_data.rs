@@ -77,8 +77,6 @@ impl Order<'_> {
 
     fn nics(&self) -> impl Iterator<Item = (MacAddress, &spec::Nic)> {
         let nics = self.machine.nics.iter().enumerate();
-        nics.map(|(index, nic)| {
-            (nic.mac.unwrap_or_else(|| names::mac_address(self.footprint.uuid, index)), nic)
-        })
+        nics.map(|(index, nic)| (nic.mac_in(self.footprint.uuid, index), nic))
     }
 }

@@ -1,17 +1,22 @@
 //! Removes all that a machine has on its host, and then its finalizer. It needs neither a valid
 //! spec nor the Machine, the Cluster or the bootstrap data.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use caplv_crds::keys::{ABANDON_ANNOTATION, MACHINE_FINALIZER};
 use caplv_libvirt::DomainState;
 use futures::future::try_join_all;
 use kube::ResourceExt;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
+use tracing::Instrument;
+use uuid::Uuid;
 
 use super::console::ConsoleLog;
 use super::footprint::{Footprint, Home};
 use super::halt::{Halt, Reason};
 use super::observe::{self, Domain, PoolState};
-use super::step::{Plan, Step};
+use super::step::{Step, StepFailed};
 use super::{MachineReconciler, Pass, plan, preflight};
 use crate::api::has_finalizer;
 use crate::host::tmpfs::Tmpfs;
@@ -56,7 +61,7 @@ impl MachineReconciler {
         let (domain, pools) =
             tokio::try_join!(observe::domain(link, &footprint), observe::pools(link))?;
         if let Some(domain) = domain.ours() {
-            self.stop(pass, link, &footprint, domain).await?;
+            self.stop(pass, &host.link, &footprint, domain).await?;
         }
 
         let shared: Vec<_> = pools.shared(&footprint).collect();
@@ -82,8 +87,8 @@ impl MachineReconciler {
             )
         };
         // It depends on no listing, and so runs beside that.
-        let log = Plan::default().then([Step::RemoveConsoleLog(ConsoleLog::of(&footprint))]);
-        let (removed, log_removed) = tokio::join!(remove, log.apply(link));
+        let log = Step::RemoveConsoleLog(ConsoleLog::of(&footprint));
+        let (removed, log_removed) = tokio::join!(remove, log.run(link));
         removed?;
         log_removed?;
         pass.leave_networks(&host).await?;
@@ -98,20 +103,20 @@ impl MachineReconciler {
     async fn stop(
         &mut self,
         pass: &mut Pass<'_>,
-        link: &Link,
+        link: &Arc<Link>,
         footprint: &Footprint,
         domain: &Domain,
     ) -> Result<(), Halt> {
         let grace = pass.machine.spec.shutdown_grace();
-        let run = |step| Plan::default().then([step]).apply(link);
         match domain.state {
             DomainState::Shutoff(_) => return Ok(()),
             DomainState::Running | DomainState::ShuttingDown if !grace.is_zero() => {
                 if self.asked_to_stop.is_none() {
-                    let asked = run(Step::AskToShutDown(footprint.uuid)).await;
+                    let now = Instant::now();
+                    let asked = ask_to_shut_down(link.clone(), footprint.uuid, grace).await;
                     // A request that was lost with the connection is made again; a refused one is not.
                     let lost = asked.as_ref().is_err_and(|it| it.cause.ends_the_connection());
-                    self.asked_to_stop = (!lost).then(Instant::now);
+                    self.asked_to_stop = (!lost).then_some(now);
                     asked?;
                 }
                 pass.next = self
@@ -125,8 +130,20 @@ impl MachineReconciler {
             }
             _ => {}
         }
-        Ok(run(Step::Destroy(footprint.uuid)).await?)
+        Ok(Step::Destroy(footprint.uuid).run(link).await?)
     }
+}
+
+/// A frozen QEMU never answers, so the wait ends with the grace. The call goes on in a task of its
+/// own: its deadline is what frees the connection if the VM cannot be killed either.
+async fn ask_to_shut_down(
+    link: Arc<Link>,
+    domain: Uuid,
+    grace: Duration,
+) -> Result<(), Box<StepFailed>> {
+    let request = async move { Step::AskToShutDown(domain).run(&link).await };
+    let answer = timeout(grace, tokio::spawn(request.in_current_span())).await;
+    answer.ok().and_then(Result::ok).unwrap_or(Ok(()))
 }
 
 async fn tmpfs(link: &Link, footprint: &Footprint) -> Result<Tmpfs, host::Error> {

@@ -7,7 +7,6 @@ use caplv_crds::ValidMachine;
 use caplv_crds::machine::{
     AddressSource, AddressType, DhcpAddress, MachineAddress, NetworkType, Nic,
 };
-use caplv_crds::names;
 use caplv_libvirt::{DomainState, InterfaceAddress};
 use uuid::Uuid;
 
@@ -78,11 +77,7 @@ impl Pass<'_> {
 
 fn dhcp_nics(machine: ValidMachine, uuid: Uuid) -> Vec<DhcpNic> {
     let nics = machine.nics.into_iter().enumerate().filter(|(_, nic)| nic.dhcp4 || nic.dhcp6);
-    nics.map(|(index, nic)| DhcpNic {
-        mac: nic.mac.unwrap_or_else(|| names::mac_address(uuid, index)).to_string(),
-        nic,
-    })
-    .collect()
+    nics.map(|(index, nic)| DhcpNic { mac: nic.mac_in(uuid, index).to_string(), nic }).collect()
 }
 
 async fn tables(link: &Link, uuid: Uuid, nics: &[DhcpNic]) -> Result<Tables, host::Error> {

@@ -11,7 +11,7 @@ use super::console::ConsoleLog;
 use super::footprint::Footprint;
 use super::halt::Halt;
 use super::observe::Domain;
-use super::step::{Plan, Step};
+use super::step::Step;
 use super::{Host, Pass};
 use crate::host;
 use crate::staging::Staged;
@@ -56,18 +56,17 @@ impl Pass<'_> {
         domain: &mut Domain,
     ) -> Result<(), Halt> {
         use ShutoffReason::{Shutdown, Unknown};
-        let run = |step| Plan::default().then([step]).apply(&host.link);
         match domain.state {
             _ if !domain.mark.first_boot => {}
             DomainState::Running if !domain.has_kernel => {
                 domain.mark = Mark { first_boot: false, ..domain.mark.clone() };
-                run(Step::SetMark(footprint.uuid, domain.mark.clone())).await?;
+                Step::SetMark(footprint.uuid, domain.mark.clone()).run(&host.link).await?;
             }
             DomainState::Shutoff(Shutdown | Unknown)
                 if domain.mark.stop.is_none() && has_rebooted(host, footprint).await? =>
             {
                 self.check_memory(host).await?;
-                run(Step::Start(footprint.uuid)).await?;
+                Step::Start(footprint.uuid).run(&host.link).await?;
                 return Err(self.await_start());
             }
             _ => {}

@@ -33,19 +33,26 @@ pub(super) struct Waits(HashMap<Wanted, Wait>);
 
 struct Wait {
     job: Arc<Job>,
-    /// The Secret's version and the last health check. A job that has ended counts until they change.
-    circumstances: (Option<String>, Instant),
+    circumstances: Circumstances,
+}
+
+/// A job that has ended counts until these change.
+#[derive(PartialEq)]
+struct Circumstances {
+    secret_version: Option<String>,
+    host_checked: Instant,
 }
 
 impl Wait {
-    fn is_outdated(&self, now: &(Option<String>, Instant)) -> bool {
+    fn is_outdated(&self, now: &Circumstances) -> bool {
         use ImageError::{Refused, WrongDigest};
-        let (secret, checked) = &self.circumstances;
+        let then = &self.circumstances;
         match *self.job.state.borrow() {
             State::Ended(Err(Error::Image(WrongDigest { .. } | Refused(_)))) => {
-                *secret != now.0 || now.1 > *checked + REFUSAL_STANDS
+                then.secret_version != now.secret_version
+                    || now.host_checked > then.host_checked + REFUSAL_STANDS
             }
-            _ => self.circumstances != *now,
+            _ => then != now,
         }
     }
 }
@@ -132,7 +139,8 @@ impl Waits {
                 pass.interests.add(Topic::Secret(key.clone()));
                 pass.context.caches.secrets.get(&key)?.resource_version()
             });
-            let circumstances = (secret, facts.checked);
+            let circumstances =
+                Circumstances { secret_version: secret, host_checked: facts.checked };
             if self.0.get(wanted).is_none_or(|wait| wait.is_outdated(&circumstances)) {
                 let job = Staging::join(pass.context, wanted);
                 joined.push(job.state.clone());

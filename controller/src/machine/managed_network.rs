@@ -40,7 +40,7 @@ impl Pass<'_> {
             return Ok(());
         }
         let _turn = host.link.network_changes.lock().await;
-        let seen = observe(&host.link).await?;
+        let seen = describe(&host.link, host.link.libvirt.networks().await).await?;
         let cluster = cluster_name_of(&*self.machine).unwrap_or_default();
         let mark = Mark {
             namespace: self.key.namespace.to_string(),
@@ -88,7 +88,12 @@ impl Pass<'_> {
             return Ok(());
         }
         let _turn = host.link.network_changes.lock().await;
-        let seen = observe(&host.link).await?;
+        // A machine that never ran may be on a host that has no network driver at all.
+        let listed = match self.machine.spec.is_provisioned() {
+            true => host.link.libvirt.networks().await,
+            false => host.link.libvirt.usable_networks().await,
+        };
+        let seen = describe(&host.link, listed).await?;
         let steps: Vec<_> = {
             let ledger = self.context.ledger.lock();
             let is_needed = |name: &String, cluster: &str| {
@@ -114,8 +119,11 @@ impl Pass<'_> {
     }
 }
 
-async fn observe(link: &Link) -> Result<Vec<Seen>, Error> {
-    let described = link.libvirt.networks().await?.into_iter().map(async |(network, active)| {
+async fn describe(
+    link: &Link,
+    listed: caplv_libvirt::Result<Vec<(Network, bool)>>,
+) -> Result<Vec<Seen>, Error> {
+    let described = listed?.into_iter().map(async |(network, active)| {
         let description =
             link.libvirt.describe_network(&network).await.unless(&[Code::NO_NETWORK])?;
         Ok::<_, Error>(description.map(|description| Seen { network, active, description }))

@@ -58,7 +58,7 @@ pub struct MachineReconciler {
     backoff: Backoff,
     /// Until when a machine that has no status yet waits in silence.
     silent_until: Option<Instant>,
-    building: provision::Memory,
+    building: provision::Building,
     restarts: supervise::Restarts,
     dhcp_backoff: Backoff,
     credentials_backoff: Backoff,

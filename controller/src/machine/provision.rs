@@ -17,17 +17,23 @@ use super::preflight::preflight;
 use super::status::{ARTIFACTS_CREATED, BOOTSTRAP_DATA_READY};
 use super::{Host, MachineReconciler, Pass, plan};
 use crate::capi;
-use crate::host::Facts;
+use crate::host::{self, Facts};
 use crate::watch::{Backoff, Key, Topic};
 
 #[derive(Default)]
-pub(super) struct Memory {
-    /// A failed build's own events wake the machine. Until this time they only repeat its outcome.
-    setback: Option<(Instant, Reason, String)>,
+pub(super) struct Building {
+    setback: Option<Setback>,
     backoff: Backoff,
     /// When the base image's pool was last refreshed in search of it.
     refreshed: Option<Instant>,
     pub waits: Waits,
+}
+
+/// A failed build's own events wake the machine. For a while they only repeat its outcome.
+struct Setback {
+    until: Instant,
+    reason: Reason,
+    message: String,
 }
 
 impl MachineReconciler {
@@ -43,12 +49,13 @@ impl MachineReconciler {
             observe::domain(&host.link, &footprint)
         );
         pass.machine = machine?;
-        self.building = Memory::default();
+        pass.report_provisioned(&footprint);
+        self.building = Building::default();
         self.tend(pass, &host, &footprint, domain?).await
     }
 }
 
-impl Memory {
+impl Building {
     /// Succeeds once the domain has started, in this pass or before a crash.
     async fn start_once(&mut self, pass: &mut Pass<'_>) -> Result<(Host, Footprint), Halt> {
         if let Some(host) = pass.machine.spec.host_name() {
@@ -65,19 +72,17 @@ impl Memory {
             return Err(Reason::HostOperationFailed
                 .because("the API server dropped the placement; update caplv's CRDs"));
         };
-        if let Some((until, reason, message)) =
-            self.setback.as_ref().filter(|(until, ..)| *until > Instant::now())
-        {
-            pass.next = Some(*until);
-            return Err(reason.because(message));
+        if let Some(setback) = self.setback.as_ref().filter(|it| it.until > Instant::now()) {
+            pass.next = Some(setback.until);
+            return Err(setback.reason.because(&setback.message));
         }
 
         let machine = pass.claim_addresses(machine, &host).await?;
         pass.ensure_networks(&host).await?;
-        let (site, bootstrap, memory) = tokio::join!(
+        let (site, bootstrap, free_memory) = tokio::join!(
             self.survey(pass, &host, &facts, &footprint, &machine, &name),
             pass.bootstrap(&owner),
-            pass.check_memory(&host),
+            host.link.libvirt.free_memory(),
         );
         let mut site = site?;
         match site.domain.ours() {
@@ -101,7 +106,7 @@ impl Memory {
         pass.report_step(BOOTSTRAP_DATA_READY, "Available", &blueprint);
 
         let blueprint = blueprint?;
-        memory?;
+        pass.claim_memory(&host, free_memory.map_err(host::Error::from)?).await?;
         // If it has vanished, its room is another's by now.
         pass.context.caches.machines.get(&pass.key).ok_or(Halt::NoNews)?;
 
@@ -112,7 +117,8 @@ impl Memory {
             && reason.severity() == Severity::Passing
         {
             let until = self.backoff.fail();
-            (self.setback, pass.next) = (Some((until, *reason, message.clone())), Some(until));
+            self.setback = Some(Setback { until, reason: *reason, message: message.clone() });
+            pass.next = Some(until);
         }
         built.map(|()| (host, footprint))
     }
@@ -139,11 +145,7 @@ impl Memory {
             pass.interests
                 .add(Topic::Volumes { host: host.key.clone(), pool: state.pool.name.clone() });
             if self.refreshed.is_none_or(|refreshed| refreshed < facts.checked) {
-                host.link
-                    .libvirt
-                    .refresh_pool(&state.pool)
-                    .await
-                    .map_err(crate::host::Error::from)?;
+                host.link.libvirt.refresh_pool(&state.pool).await.map_err(host::Error::from)?;
                 self.refreshed = Some(Instant::now());
             }
             site = observe::site(&host.link, facts, footprint, machine, name).await?;

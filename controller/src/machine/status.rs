@@ -50,8 +50,8 @@ impl Pass<'_> {
         }
     }
 
-    /// All of this follows from the spec and the host, so a status lost in a move comes back whole.
-    pub(super) fn report_domain(&mut self, footprint: &Footprint, domain: Option<&Domain>) {
+    /// This needs no connection, so a status lost in a move has it back while the host is down.
+    pub(super) fn report_provisioned(&mut self, footprint: &Footprint) {
         self.status.initialization = Some(Initialization { provisioned: true });
         let host =
             self.machine.spec.host_name().and_then(|name| {
@@ -60,6 +60,10 @@ impl Pass<'_> {
         self.status.failure_domain =
             host.and_then(|host| host.spec.failure_domain().map(Into::into));
         self.status.domain_uuid = Some(footprint.uuid.to_string());
+    }
+
+    /// All of this follows from the spec and the host, so a status lost in a move comes back whole.
+    pub(super) fn report_domain(&mut self, footprint: &Footprint, domain: Option<&Domain>) {
         self.status.domain_state = domain.map(|domain| state_name(domain.state).into());
         let Some(domain) = domain else { return };
         self.report(HOST_REACHABLE, true, "Connected", "");

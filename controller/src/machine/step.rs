@@ -72,12 +72,7 @@ impl Plan {
     pub async fn apply(self, link: &Link) -> Result<(), Box<StepFailed>> {
         for stage in self.0 {
             // A failure waits for its siblings, so that no step outlives the pass that planned it.
-            let steps = stage.into_iter().map(async |step| {
-                let started = std::time::Instant::now();
-                let result = step.apply(link).await;
-                tracing::debug!(%step, ok = result.is_ok(), elapsed_us = started.elapsed().as_micros(), "step");
-                result.map_err(|cause| Box::new(StepFailed { step, cause }))
-            });
+            let steps = stage.into_iter().map(|step| step.run(link));
             join_all(steps).await.into_iter().collect::<Result<(), _>>()?;
         }
         Ok(())
@@ -94,6 +89,13 @@ impl Step {
             Self::WriteVolume { pool, name, .. } => Some(pool.volume(name)),
             _ => None,
         }
+    }
+
+    pub async fn run(self, link: &Link) -> Result<(), Box<StepFailed>> {
+        let started = std::time::Instant::now();
+        let result = self.apply(link).await;
+        tracing::debug!(step = %self, ok = result.is_ok(), elapsed_us = started.elapsed().as_micros(), "step");
+        result.map_err(|cause| Box::new(StepFailed { step: self, cause }))
     }
 
     async fn apply(&self, link: &Link) -> Result<(), host::Error> {

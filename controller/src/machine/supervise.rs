@@ -36,6 +36,7 @@ impl MachineReconciler {
             .set_finalizer(machines, pass.machine.clone(), MACHINE_FINALIZER, true)
             .await?;
         let footprint = pass.footprint()?.ok_or(Halt::NoNews)?;
+        pass.report_provisioned(&footprint);
         let host = pass.host()?;
         pass.interests.add(Topic::Libvirt(footprint.uuid));
         let domain = observe::domain(&host.link, &footprint).await?;
@@ -98,7 +99,7 @@ impl Restarts {
             (self.due, self.last) = (None, Some(Instant::now()));
             let started = async {
                 pass.check_memory(host).await?;
-                Ok(Plan::default().then([Step::Start(footprint.uuid)]).apply(&host.link).await?)
+                Ok(Step::Start(footprint.uuid).run(&host.link).await?)
             };
             self.last_failure = match started.await {
                 Ok(()) => None,

@@ -107,7 +107,6 @@ pub struct AdditionalDisk {
     pub size: u64,
     pub storage_pool: String,
     pub bus: Bus,
-    pub delete_policy: DeletePolicy,
 }
 
 impl RootDiskSpec {
@@ -180,7 +179,6 @@ pub(super) fn parse_additional(disks: &[AdditionalDiskSpec], at: At<'_>) -> Vec<
             size: size?,
             storage_pool: storage_pool?,
             bus: disk.bus.unwrap_or_default(),
-            delete_policy: disk.delete_policy.unwrap_or_default(),
         })
     })
 }

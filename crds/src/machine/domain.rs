@@ -13,7 +13,7 @@ use crate::wording::{Quoted, suggest};
 pub const MOST_VCPUS: u32 = 4096;
 /// 32 TiB, beyond any host: a larger number counts bytes or KiB.
 pub const MOST_MEMORY_MB: u64 = 1 << 25;
-const LEAST_MEMORY_MB: i64 = 64;
+pub const LEAST_MEMORY_MB: i64 = 64;
 const DEFAULT_MACHINE: &str = "q35";
 /// Distributions add versions of their own to these.
 const MACHINE_FAMILIES: [&str; 4] = [DEFAULT_MACHINE, "pc", "virt", "ubuntu"];

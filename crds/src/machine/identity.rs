@@ -71,20 +71,20 @@ pub(super) fn parse_host(spec: &LibvirtMachineSpec, at: At<'_>) -> Option<String
 }
 
 /// Without a UUID any providerID passes: that marks a machine made by the Go provider.
-pub(super) fn parse_provider_id(spec: &LibvirtMachineSpec, at: At<'_>) -> Option<String> {
+pub(super) fn check_provider_id(spec: &LibvirtMachineSpec, at: At<'_>) {
     at.optional(&spec.provider_id, |given| match spec.uuid().map(names::provider_id) {
         Some(derived) if derived != given => {
             Err(format!("{} does not match domain.uuid{}", Quoted(given), suggest(Some(derived))))
         }
-        Some(derived) => Ok(derived),
+        Some(_) => Ok(()),
         None => {
             at.warn(
                 "is set without domain.uuid, so caplv takes this for another provider's machine \
                  and creates no VM; remove it from a new machine",
             );
-            Ok(given.into())
+            Ok(())
         }
-    })
+    });
 }
 
 impl LibvirtMachineSpec {

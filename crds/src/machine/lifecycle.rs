@@ -32,8 +32,8 @@ pub(super) fn defaults(spec: &mut Defaults<'_>) {
     spec.set("restartPolicy", RestartPolicy::default());
 }
 
-pub(super) fn parse_grace(spec: &LibvirtMachineSpec, at: At<'_>) -> Option<Duration> {
-    at.in_range(spec.grace_seconds(), 0..=LONGEST_GRACE_SECONDS).map(|_| spec.shutdown_grace())
+pub(super) fn check_grace(spec: &LibvirtMachineSpec, at: At<'_>) {
+    at.in_range(spec.grace_seconds(), 0..=LONGEST_GRACE_SECONDS);
 }
 
 impl LibvirtMachineSpec {

@@ -14,7 +14,6 @@ mod status;
 mod vrf;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -149,9 +148,7 @@ pub struct ValidMachine {
     pub nics: Vec<Nic>,
     pub vrfs: Vec<Vrf>,
     pub bootstrap_format: Option<BootstrapFormat>,
-    pub shutdown_grace: Duration,
     pub restart_policy: RestartPolicy,
-    pub provider_id: Option<String>,
 }
 
 impl ValidMachine {
@@ -175,8 +172,8 @@ impl ValidMachine {
         spec.each_nic(at, &mut |index, nic, at| nics.extend(nic.parse(index, at)));
         let vrfs = vrf::parse(spec, at);
         node::check(spec, at);
-        let shutdown_grace = lifecycle::parse_grace(spec, at.field("shutdownGraceSeconds"));
-        let provider_id = identity::parse_provider_id(spec, at.field("providerID"));
+        lifecycle::check_grace(spec, at.field("shutdownGraceSeconds"));
+        identity::check_provider_id(spec, at.field("providerID"));
         Some(Self {
             host,
             host_selector,
@@ -187,9 +184,7 @@ impl ValidMachine {
             nics,
             vrfs,
             bootstrap_format: spec.bootstrap_format,
-            shutdown_grace: shutdown_grace?,
             restart_policy: spec.restart_policy.unwrap_or_default(),
-            provider_id,
         })
     }
 }

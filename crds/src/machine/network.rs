@@ -114,7 +114,7 @@ pub struct Nic {
     /// The bridge or the libvirt network.
     pub name: String,
     pub model: String,
-    /// `None` stands for [`crate::names::mac_address`].
+    /// See [`Self::mac_in`].
     pub mac: Option<MacAddress>,
     pub addresses: Vec<IpNet>,
     /// At most one of each family.
@@ -130,6 +130,11 @@ pub struct Nic {
 }
 
 impl Nic {
+    /// The MAC of the NIC with this index, in the domain with this UUID.
+    pub fn mac_in(&self, domain: uuid::Uuid, index: usize) -> MacAddress {
+        self.mac.unwrap_or_else(|| crate::names::mac_address(domain, index))
+    }
+
     pub fn dhcp(&self, family: Family) -> bool {
         if family == Family::V4 { self.dhcp4 } else { self.dhcp6 }
     }

@@ -64,8 +64,12 @@ async fn it_touches_no_host_for_what_admission_refuses() -> Result<()> {
         ("base", json!({"rootDisk": {"baseImagePool": "golden"}})),
         ("network", json!({"network": {"type": "network", "name": "routed"}})),
     ] {
-        let printed =
-            namespace.kubectl_apply(&machine_manifest(name, patch.clone())).await?.refusal()?;
+        let manifest = machine_manifest(name, patch.clone()).to_string();
+        let printed = eventually("the webhook to see the inventory", async || {
+            let reply = namespace.kubectl_with("create --dry-run=server -f -", &manifest).await?;
+            Ok(reply.refusal().ok())
+        })
+        .await?;
         let (_, finding) = printed.split_once(" is invalid: ").context(printed.clone())?;
         refusals.push((name, patch, finding.to_owned()));
     }

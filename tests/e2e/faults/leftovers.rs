@@ -111,15 +111,16 @@ async fn a_machine_that_is_deleted_just_as_it_is_placed_leaves_nothing() -> Resu
     let rule = json!({
         "apiGroups": ["*"], "apiVersions": ["*"], "operations": ["DELETE"], "resources": ["libvirtmachines"],
     });
-    let webhook = json!({
-        "name": "slow.lab.caplv.test", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+    // Each gives its handshake ten seconds, and mutating ones are called in turn.
+    let webhooks = [1, 2, 3].map(|number| json!({
+        "name": format!("slow{number}.lab.caplv.test"), "admissionReviewVersions": ["v1"], "sideEffects": "None",
         "failurePolicy": "Ignore", "timeoutSeconds": 30, "rules": [rule],
         "clientConfig": {"url": format!("https://{}", hook.address())},
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace.name}},
-    });
+    }));
     let configuration = json!({
-        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
-        "metadata": {"name": format!("{}-slow", namespace.name)}, "webhooks": [webhook],
+        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration",
+        "metadata": {"name": format!("{}-slow", namespace.name)}, "webhooks": webhooks,
     });
     let configuration = Object::apply(&namespace.client, &configuration).await?;
     let calls = eventually("the webhook to be in force", async || {

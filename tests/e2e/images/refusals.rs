@@ -155,7 +155,7 @@ async fn a_boot_file_that_is_refused_missing_or_cut_off_leaves_no_folder_and_no_
     eventually("both uploads to begin", async || Ok(lab.host.sh(begun).await.ok())).await?;
     lab.namespace.controller.kill();
     // One pool is left as a removal that was cut short leaves it: defined, and inactive.
-    let deactivate = "pool=$(virsh pool-list --name | grep -m 1 -o 'caplv-boot-[0-9a-f]*')
+    let deactivate = "pool=$(virsh pool-list --name | grep -o 'caplv-boot-[0-9a-f]*' | sed -n 1p)
         virsh pool-dumpxml $pool >/tmp/pool.xml; virsh pool-define /tmp/pool.xml; virsh pool-destroy $pool";
     lab.host.sh(deactivate).await?;
     machine.delete().await?;

@@ -177,7 +177,9 @@ async fn a_volume_counts_as_whole_only_after_it_was_flushed() -> Result<()> {
     let machine = lab.machine("worker", "os").await?;
     machine.reason(STAGED, "ImageUploadFailed").await?;
 
+    lab.namespace.controller.kill();
     lab.host.sh(": >/tmp/flushes; touch /tmp/allowed").await?;
+    start_controller(&lab.namespace, &[]).await?;
     machine.ready().await?;
     let flushes = lab.host.sh("cat /tmp/flushes").await?;
     assert!(flushes.lines().count() >= 2, "none ran beside the upload: {flushes}");

@@ -1,6 +1,7 @@
+use caplv_lab::machine::machine_manifest;
 use caplv_lab::prelude::*;
 
-use super::{POOL, assert_says, lab, running, stop_libvirtd};
+use super::{POOL, assert_says, lab, qemu_pid, running, stop_libvirtd};
 
 const ABANDON: &str = "infrastructure.cluster.x-k8s.io/libvirt-abandon";
 
@@ -27,6 +28,18 @@ async fn a_vm_is_deleted_from_any_state_with_its_rotated_logs() -> Result<()> {
             "{command}"
         );
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_frozen_qemu_is_forced_off_when_its_grace_ends() -> Result<()> {
+    let (namespace, host) = lab().await?;
+    let before = host.snapshot().await?;
+    let machine = running(&namespace, "worker", json!({"shutdownGraceSeconds": 1})).await?;
+    host.sh(&format!("kill -STOP {}", qemu_pid(&host, &machine).await?)).await?;
+    machine.remove().await?;
+    assert_eq!(host.snapshot().await?, before);
+    assert!(!namespace.controller.log()?.contains("lost the connection"));
     Ok(())
 }
 
@@ -122,7 +135,14 @@ async fn a_successor_with_the_same_address_waits_until_the_old_vm_is_gone() -> R
     let addresses = old.get().await?["spec"]["network"]["addresses"].take();
     old.delete().await?;
     old.reason("Ready", "Deleting").await?;
-    let new = namespace.machine("new", json!({"network": {"addresses": addresses}})).await?;
+    let spec = json!({"network": {"addresses": addresses}});
+    let successor = machine_manifest("new", spec.clone()).to_string();
+    eventually("the webhook to see the deletion", async || {
+        let reply = namespace.kubectl_with("create --dry-run=server -f -", &successor).await?;
+        Ok(reply.succeeded.then_some(()))
+    })
+    .await?;
+    let new = namespace.machine("new", spec).await?;
     assert_says(&new.reason("Ready", "WaitingForPredecessor").await?, &["old"]);
     assert_eq!(host.virsh("list --all --name").await?, old.domain_name());
 

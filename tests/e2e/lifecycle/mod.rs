@@ -72,7 +72,7 @@ async fn pool_is_known(namespace: &Namespace, name: &str) -> Result<()> {
     namespace.object("LibvirtHost", "lab")?.wait("the pool", listed).await.map(drop)
 }
 
-async fn stop_libvirtd(host: &Host) -> Result<()> {
+pub async fn stop_libvirtd(host: &Host) -> Result<()> {
     host.sh("pid=$(cat /run/libvirtd.pid); kill $pid; tail --pid=$pid -s 0.05 -f /dev/null")
         .await
         .map(drop)

@@ -95,6 +95,14 @@ async fn bootstrap_data_is_waited_for_and_checked() -> Result<()> {
 
     let declared = namespace.machine("declared", json!({"bootstrapFormat": "ignition"})).await?;
     assert_says(&failure(&declared, "InvalidBootstrapData").await?, &["Ignition"]);
+
+    // The machine's word counts for more than the Secret's.
+    let overruling = json!({"bootstrapFormat": "cloud-init"});
+    let overruling = namespace.ownerless_machine("overruling", overruling).await?;
+    let keys = json!({"value": "#cloud-config\n", "format": "ignition"});
+    let secret = overruling.write_bootstrap_secret(keys).await?;
+    overruling.adopt(json!({"bootstrap": {"dataSecretName": secret.name}})).await?;
+    assert!(overruling.ready().await?["status"]["artifacts"]["bootstrapISO"].is_string());
     Ok(())
 }
 
@@ -109,7 +117,29 @@ async fn a_failed_first_start_is_no_provisioning_and_is_tried_again() -> Result<
     assert_says(&machine.reason("Ready", "DomainStartFailed").await?, &["br7"]);
     let object = machine.get().await?;
     assert!(object["spec"]["providerID"].is_null() && object["status"]["failureReason"].is_null());
+    assert_eq!(host.virsh("list --all --autostart --name").await?, "");
 
+    machine.write_bootstrap_secret(json!({"value": "#cloud-config\n# renewed\n"})).await?;
+    let renewed = format!("grep -qa renewed {}/*-seed.img", super::POOL);
+    eventually("the seed to follow its Secret", async || Ok(host.sh(&renewed).await.ok())).await?;
     host.sh("ip link add br7 type bridge").await?;
+    machine.ready().await?;
+    assert_eq!(host.virsh("list --autostart --name").await?, machine.domain_name());
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_tmpfs_that_goes_between_two_first_starts_is_mounted_again() -> Result<()> {
+    let (namespace, host) = (Namespace::new().await?, Host::boot().await?);
+    host.install_caplv_host().await?;
+    host.sh("ip link add br7 type bridge").await?;
+    namespace.register("lab", &host, json!({})).await?.ready().await?;
+    host.sh("ip link delete br7").await?;
+    let mut spec = super::tmpfs::ephemeral("64M");
+    spec["network"] = json!({"name": "br7"});
+    let machine = namespace.machine("worker", spec).await?;
+    machine.reason("Ready", "DomainStartFailed").await?;
+
+    host.sh("caplv-host reclaim; ip link add br7 type bridge; caplv-host release").await?;
     machine.ready().await.map(drop)
 }

@@ -99,7 +99,11 @@ async fn a_vm_that_vanishes_is_reported_and_not_rebuilt() -> Result<()> {
     // Nor by a controller that finds no status, as after a move.
     namespace.controller.kill();
     machine.patch_status(Value::Null).await?;
+    host.power_off();
     namespace.controller.start().await?;
+    machine.condition("HostReachable", false).await?;
+    assert_eq!(machine.get().await?["status"]["initialization"]["provisioned"], true);
+    host.power_on().await?;
     failure(&machine, "DomainLost").await?;
     assert_eq!(host.virsh("list --all --name").await?, "");
     machine.remove().await?;

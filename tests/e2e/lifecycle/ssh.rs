@@ -181,7 +181,8 @@ async fn fifty_machines_at_once_share_one_login() -> Result<()> {
         try_join_all(names.iter().map(|name| namespace.machine(name, json!({})))).await?;
     let patient = |machine: &Machine| machine.within(caplv_lab::wait::BOOT_DEADLINE);
     try_join_all(machines.iter().map(async |machine| patient(machine).ready().await)).await?;
-    try_join_all(machines.iter().map(Machine::remove)).await?;
+    try_join_all(machines.iter().map(|machine| machine.delete())).await?;
+    try_join_all(machines.iter().map(async |machine| patient(machine).gone().await)).await?;
     assert_eq!(host.snapshot().await?, before);
     assert_eq!(host.sh("grep -c Accepted /var/log/sshd.log").await?, "1");
     Ok(())

@@ -64,7 +64,7 @@ async fn a_retained_disk_outlives_its_machine_and_is_not_overwritten_by_its_retu
     add_pool(&host, "slow").await?;
     pool_is_known(&namespace, "slow").await?;
     let patch = json!({
-        "domain": {"uuid": "0f1e2d3c-4b5a-4978-8695-a4b3c2d1e0f9"},
+        "domain": {"uuid": "0f1e2d3c-4b5a-4978-8695-a4b3c2d1e0f8"},
         "additionalDisks": [
             {"name": "scratch", "size": "1Gi", "storagePool": "slow"},
             {"name": "data", "size": "2Gi", "storagePool": "slow", "deletePolicy": "Retain"},

@@ -75,9 +75,10 @@ async fn a_restart_writes_nothing_to_a_joined_machine_or_its_node() -> Result<()
     machine.condition("BootstrapDataRemoved", true).await?;
     let versions = async || {
         let seed = host.sh("stat -c %y /var/lib/libvirt/images/*-settled-*-seed.img").await?;
+        let node = node.get().await?;
         anyhow::Ok((
             machine.get().await?,
-            node.get().await?["metadata"]["annotations"].take(),
+            ["labels", "annotations"].map(|part| node["metadata"][part].clone()),
             seed,
         ))
     };

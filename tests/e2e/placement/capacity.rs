@@ -1,3 +1,4 @@
+use caplv_lab::machine::EMPTY_CLOUD_CONFIG;
 use caplv_lab::prelude::*;
 use caplv_lab::wait::BOOT_DEADLINE;
 use futures::future::try_join_all;
@@ -27,7 +28,9 @@ async fn fifty_machines_on_room_for_thirty_give_thirty_across_a_restart() -> Res
 
     let settled = |machine: &Value| {
         let ready = condition(machine, "Ready");
-        ready["status"] == "True" || ready["message"] == "0 of 3 hosts fit: 3 lack memory"
+        // One that was turned away keeps that message for as long as a later build takes.
+        let turned_away = ready["message"] == "0 of 3 hosts fit: 3 lack memory";
+        ready["status"] == "True" || turned_away && machine["spec"]["hostRef"].is_null()
     };
     let settle = async || {
         try_join_all(
@@ -80,13 +83,22 @@ async fn memory_that_the_books_do_not_know_is_checked_just_before_the_start() ->
     // The books allow all of the memory, but some of it is always in use.
     let total = object.get().await?["status"]["capacity"]["totalMemoryMB"].as_i64();
     let total = total.context("no capacity")?;
-    // A blank guest touches next to nothing of what it was promised.
-    let first = namespace.machine("first", json!({"domain": {"memoryMB": total / 4}})).await?;
+    let size = |megabytes| json!({"domain": {"memoryMB": megabytes}});
+    let (small, rest) = (total / 4, total - total / 4);
+    let second = namespace.ownerless_machine("second", size(rest)).await?;
+    second.adopt(json!({})).await?;
+    second.reason("Ready", "WaitingForBootstrapData").await?;
+    // A machine that cannot start yet is in nobody's way.
+    let first = namespace.machine("first", size(small)).await?;
     first.ready().await?;
-    let rest = total - total / 4;
-    let second = namespace.machine("second", json!({"domain": {"memoryMB": rest}})).await?;
+
+    // A blank guest touches next to nothing of what it was promised.
+    let data = second.write_bootstrap_secret(json!({"value": EMPTY_CLOUD_CONFIG})).await?;
+    second.announce_bootstrap(&data).await?;
     let message = second.reason("Ready", "HostLowOnMemory").await?;
     assert!(message.contains(&format!("{rest} MiB")), "{message}");
     assert_eq!(host.virsh("list --all --name").await?, first.domain_name());
-    Ok(())
+
+    object.patch(json!({"spec": {"overcommit": {"memoryPercent": 200}}})).await?;
+    second.ready().await.map(drop)
 }

@@ -3,6 +3,7 @@ use caplv_lab::namespace::in_cluster;
 use caplv_lab::prelude::*;
 
 use super::{add_host, anywhere, host_of};
+use crate::lifecycle::stop_libvirtd;
 
 async fn add_cluster(namespace: &Namespace, name: &str, network: &str, subnet: &str) -> Result<()> {
     namespace
@@ -52,6 +53,31 @@ async fn it_lives_from_the_first_machine_to_the_last_on_one_host() -> Result<()>
     assert_eq!(host.virsh("net-list --autostart --name").await?, "inner");
     tokio::try_join!(second.remove(), third.remove())?;
     assert_eq!((host.snapshot().await?, other.snapshot().await?), before);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_network_driver_that_is_down_stalls_its_removal() -> Result<()> {
+    let namespace = Namespace::new().await?;
+    let (host, _) = add_host(&namespace, "lab", json!({})).await?;
+    let before = host.snapshot().await?;
+    add_cluster(&namespace, "private", "inner", "10.42.0.0/24").await?;
+    let machine = join(&namespace, "private", "last", "inner", json!({})).await?;
+    machine.ready().await?;
+    host.virsh("destroy $(virsh list --name)").await?;
+    let move_driver = async |from: &str, to: &str| {
+        stop_libvirtd(&host).await?;
+        let folder = "cd /usr/lib/*/libvirt/connection-driver";
+        host.sh(&format!("{folder}; mv {from} {to}; lab-start libvirtd")).await
+    };
+    move_driver("libvirt_driver_network.so", "aside").await?;
+    machine.delete().await?;
+    let stalled = |it: &Value| condition(it, "CleanupStalled")["message"].to_string();
+    machine.wait("the stall", |it| stalled(it).contains("virConnectListAllNetworks")).await?;
+
+    move_driver("aside", "libvirt_driver_network.so").await?;
+    machine.gone().await?;
+    assert_eq!(host.snapshot().await?, before);
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use tokio::process::Command;
 
 use crate::paths::{cached, checkout, require_lab, source, state};
 use crate::process::{Daemon, run};
-use crate::wait::eventually;
+use crate::wait::{BOOT_DEADLINE, eventually_within};
 
 /// Which of a host's libvirt daemons.
 #[derive(Clone, Copy, Debug)]
@@ -259,14 +259,14 @@ impl Host {
 
     /// What the host's guests have written to their serial consoles.
     pub async fn consoles(&self) -> Result<String> {
-        self.sh("find /var/{lib,log}/libvirt /home/caplv -name '*-console.log' -exec cat {} +")
-            .await
+        let folders = "{/var/lib/libvirt/images,/var/log/libvirt/qemu,/home/caplv/{images,.cache/libvirt/qemu/log}}";
+        self.sh(&format!("shopt -s nullglob; cat /dev/null {folders}/*-console.log")).await
     }
 
     /// Waits until a guest has written `text` to its console.
     pub async fn console_shows(&self, text: &str) -> Result<()> {
         let shown = async || Ok(self.consoles().await?.contains(text).then_some(()));
-        eventually(&format!("{text:?} on a console"), shown).await
+        eventually_within(BOOT_DEADLINE, &format!("{text:?} on a console"), shown).await
     }
 
     /// The ends of the host's logs and of its guests' consoles.

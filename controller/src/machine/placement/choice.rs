@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use caplv_crds::host::{Inventory, Room};
-use caplv_crds::machine::{AllocationSpec, NetworkType, RootDisk, RootStorage};
+use caplv_crds::machine::{AllocationSpec, LEAST_MEMORY_MB, NetworkType, RootDisk, RootStorage};
 use caplv_crds::{HostUri, LibvirtHost, Mode, ValidMachine};
 use kube::ResourceExt;
 use kube::core::SelectorExt;
 
+use crate::host::signed;
 use crate::ledger::Load;
 
 const MIB: u64 = 1 << 20;
-const LEAST_MEMORY_MB: i64 = 64;
 
 pub struct Request<'a> {
     pub machine: &'a ValidMachine,
@@ -150,10 +150,6 @@ impl Request<'_> {
         require(vcpus >= 1 && room.vcpus.holds(vcpus), Misfit::Cpus)?;
         Ok(AllocationSpec { vcpus, memory_mb, ephemeral_mb })
     }
-}
-
-fn signed(count: u64) -> i64 {
-    count.try_into().unwrap_or(i64::MAX)
 }
 
 /// The lesser of the tmpfs's cap on this host and what the disk can grow to.

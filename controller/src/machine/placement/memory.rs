@@ -7,6 +7,15 @@ use crate::machine::{Host, Pass};
 
 impl Pass<'_> {
     pub(in crate::machine) async fn check_memory(&self, host: &Host) -> Result<(), Halt> {
+        self.claim_memory(host, host.link.libvirt.free_memory().await.map_err(Error::from)?).await
+    }
+
+    /// From now on the machine's memory counts against others, so it must lack nothing else.
+    pub(in crate::machine) async fn claim_memory(
+        &self,
+        host: &Host,
+        free_bytes: u64,
+    ) -> Result<(), Halt> {
         let (context, spec) = (self.context, &self.machine.spec);
         let overcommits =
             context.caches.hosts.get(&host.key).is_some_and(|host| host.spec.overcommits_memory());
@@ -14,9 +23,9 @@ impl Pass<'_> {
         let tmpfs_mb = if spec.is_provisioned() { 0 } else { allocation.ephemeral_mb };
         let wanted_mb = allocation.memory_mb.saturating_add(tmpfs_mb).unsigned_abs();
 
-        // One quick call settles it if what is free would hold all of our machines afresh.
-        let free_mb = host.link.libvirt.free_memory().await.map_err(Error::from)? >> 20;
-        let roomy = free_mb >= context.ledger.lock().load(&host.key).memory_mb.unsigned_abs();
+        // No closer look is needed if what is free would hold all of our machines afresh.
+        let roomy =
+            free_bytes >> 20 >= context.ledger.lock().load(&host.key).memory_mb.unsigned_abs();
         let memory = if roomy { None } else { Some(host.link.memory_use().await?) };
 
         let mut ledger = context.ledger.lock();

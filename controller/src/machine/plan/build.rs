@@ -1,10 +1,11 @@
 //! From any state short of the first start to a running domain.
 
 use caplv_crds::machine::RootStorage;
-use caplv_libvirt::{DomainState, ShutoffReason};
+use caplv_libvirt::{DomainState, ShutoffReason, Volume};
 
 use super::wants_autostart;
 use crate::machine::blueprint::{Blueprint, Order};
+use crate::machine::footprint::Home;
 use crate::machine::observe::{Domain, Site};
 use crate::machine::step::{Plan, Step};
 
@@ -14,29 +15,48 @@ pub fn has_started(domain: &Domain) -> bool {
     !matches!(domain.state, DomainState::Shutoff(Unknown | FailedToStart) | DomainState::Starting)
 }
 
-/// A volume's existence does not show that it is whole, so what an interrupted build left is made
-/// again. Only a start, even a failed one, vouches for the volumes: it comes after them all.
+/// Autostart comes last, or a reboot would start a domain whose first start had failed.
 pub fn build(order: &Order<'_>, blueprint: Blueprint, site: &Site) -> Plan {
-    let Order { footprint, machine, cleared, .. } = order;
-    let (uuid, home) = (footprint.uuid, &cleared.home.pool);
-    let exists = |step: &Step| step.volume().is_some_and(|volume| site.volumes.contains(&volume));
-    let start = match blueprint.domain.mark.first_boot {
-        true => Step::StartFirstBoot(Box::new(blueprint.domain.clone())),
+    let (uuid, Blueprint { disks, boot_data, domain }) = (order.footprint.uuid, blueprint);
+    let start = match domain.mark.first_boot {
+        true => Step::StartFirstBoot(Box::new(domain.clone())),
         false => Step::Start(uuid),
     };
-    let define = Step::Define(Box::new(blueprint.domain));
-    let autostart = wants_autostart(machine.restart_policy, footprint)
+    let autostart = wants_autostart(order.machine.restart_policy, order.footprint)
         .then_some(Step::SetAutostart(uuid, true));
-    let start = [start].into_iter().chain(autostart);
+    let all_exist = disks.iter().chain([&boot_data]).all(|step| existing(step, site).is_some());
+    let (plan, disks) = match all_exist && are_vouched_for(order, site) {
+        // The Secret may have changed since.
+        true => (Plan::default().then(boot_data.volume().map(Step::DeleteVolume)), Vec::new()),
+        false => (clear_the_ground(order, site), disks),
+    };
+    // A retained disk that is there already may hold an earlier machine's data.
+    let is_kept = |step: &Step| {
+        existing(step, site).is_some_and(|volume| !order.footprint.is_disposable(&volume.name))
+    };
+    let disks = disks.into_iter().filter(|step| !is_kept(step));
+    plan.then(disks.chain([boot_data, Step::Define(Box::new(domain))]))
+        .then([start])
+        .then(autostart)
+}
 
-    let state = site.domain.ours().map(|domain| domain.state);
-    if state == Some(DomainState::Shutoff(ShutoffReason::FailedToStart))
-        && blueprint.volumes.iter().all(exists)
-    {
-        return Plan::default().then([define]).then(start);
-    }
+fn existing(step: &Step, site: &Site) -> Option<Volume> {
+    step.volume().filter(|volume| site.volumes.contains(volume))
+}
 
-    let mut plan = Plan::default().then(state.map(|_| Step::Undefine(uuid)));
+/// A volume's existence does not show that it is whole. Only a start does, even a failed one, since
+/// it comes after them all. A tmpfs may have gone under a pool that still lists its volumes.
+fn are_vouched_for(order: &Order<'_>, site: &Site) -> bool {
+    let failed = DomainState::Shutoff(ShutoffReason::FailedToStart);
+    site.domain.ours().is_some_and(|domain| domain.state == failed)
+        && matches!(order.footprint.home, Home::Pool(_))
+}
+
+/// Removes what an earlier build left, and readies the machine's tmpfs if it has one.
+fn clear_the_ground(order: &Order<'_>, site: &Site) -> Plan {
+    let Order { footprint, machine, cleared, .. } = order;
+    let home = &cleared.home.pool;
+    let mut plan = Plan::default().then(site.domain.ours().map(|_| Step::Undefine(footprint.uuid)));
     let mut stale: Vec<_> = site
         .volumes
         .iter()
@@ -58,10 +78,5 @@ pub fn build(order: &Order<'_>, blueprint: Blueprint, site: &Site) -> Plan {
             stale.extend(footprint.home_volumes().map(|name| home.volume(name)));
         }
     }
-    // A retained disk that is there already may hold an earlier machine's data.
-    let is_kept = |step: &Step| {
-        exists(step) && step.volume().is_some_and(|volume| !footprint.is_disposable(&volume.name))
-    };
-    let volumes = blueprint.volumes.into_iter().filter(|step| !is_kept(step));
-    plan.then(stale.into_iter().map(Step::DeleteVolume)).then(volumes.chain([define])).then(start)
+    plan.then(stale.into_iter().map(Step::DeleteVolume))
 }
