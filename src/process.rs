@@ -10,11 +10,10 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::LevelFilter;
 
 /// kube logs every failed request as an error, even to a new cluster that is still booting. Its
 /// callers say what the failure means.
-const DEFAULT_LOG: &str = "info,kube_client::client::builder=off";
+const QUIET_CLIENT: &str = "kube_client::client::builder=off";
 
 #[derive(clap::Args)]
 pub struct ProcessFlags {
@@ -46,10 +45,10 @@ pub struct Process {
 impl ProcessFlags {
     /// Starts logging, as RUST_LOG says, and the health probes.
     pub async fn start(&self) -> anyhow::Result<Process> {
-        let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
-        let chosen = std::env::var(EnvFilter::DEFAULT_ENV).unwrap_or_else(|_| DEFAULT_LOG.into());
+        let chosen = std::env::var(EnvFilter::DEFAULT_ENV).ok().filter(|it| !it.is_empty());
+        let filter = format!("{QUIET_CLIENT},{}", chosen.as_deref().unwrap_or("info"));
         let log = tracing_subscriber::fmt()
-            .with_env_filter(filter.parse_lossy(chosen))
+            .with_env_filter(EnvFilter::builder().parse_lossy(filter))
             .with_writer(std::io::stderr);
         match self.logging_format {
             LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),

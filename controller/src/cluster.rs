@@ -1,7 +1,7 @@
 //! A LibvirtCluster is provisioned once it has an endpoint. Whether that answers gates nothing:
 //! it cannot before the first control-plane machine runs.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -118,10 +118,17 @@ fn failure_domains(
 ) -> Vec<FailureDomain> {
     interests.add(Topic::FailureDomains(namespace.into()));
     let hosts = context.caches.hosts.within(namespace);
-    let names: BTreeSet<_> =
-        hosts.iter().filter_map(|(_, host)| host.spec.failure_domain()).collect();
-    let domains = names.into_iter().take(MOST_FAILURE_DOMAINS);
-    domains.map(|name| FailureDomain { name: name.into(), control_plane: true }).collect()
+    // A control plane that is sent to a domain with only cordoned hosts would wait for ever.
+    let mut domains = BTreeMap::<_, bool>::new();
+    for (_, host) in &hosts {
+        if let Some(name) = host.spec.failure_domain() {
+            *domains.entry(name).or_default() |= !host.spec.unschedulable;
+        }
+    }
+    let domains = domains.into_iter().take(MOST_FAILURE_DOMAINS);
+    domains
+        .map(|(name, control_plane)| FailureDomain { name: name.into(), control_plane })
+        .collect()
 }
 
 async fn dial(endpoint: &Endpoint) -> std::io::Result<()> {

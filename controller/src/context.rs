@@ -23,7 +23,7 @@ use crate::api::Requests;
 use crate::capi::CONTROL_PLANE_LABEL;
 use crate::host::{Connections, Logins};
 use crate::ledger::Ledger;
-use crate::move_label::SecretUsers;
+use crate::secret_users::SecretUsers;
 use crate::ssh::KeyDirectory;
 use crate::staging::Staging;
 use crate::watch::{Cache, Key, Topics};

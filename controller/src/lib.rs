@@ -18,6 +18,8 @@ mod machine;
 mod metrics;
 mod move_label;
 mod run;
+mod secret_users;
+mod shared;
 mod ssh;
 mod staging;
 mod template;

@@ -33,7 +33,7 @@ pub async fn watch_everything(context: &Arc<Context>) {
             if change.touches(LibvirtHost::inventory) {
                 context.topics.announce(&Topic::Inventory(change.key.clone()));
             }
-            if change.touches(|host| host.spec.failure_domain()) {
+            if change.touches(|host| (host.spec.failure_domain(), host.spec.unschedulable)) {
                 context.topics.announce(&Topic::FailureDomains(change.key.namespace.to_string()));
             }
             if change.beyond_status() || change.touches(offer) {

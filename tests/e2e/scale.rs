@@ -1,8 +1,10 @@
 //! What holds a large fleet together, on a few hosts of the benchmark's simulator.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 use caplv_lab::fleet::{Fleet, host_name, on_host};
+use caplv_lab::namespace::secret;
 use caplv_lab::prelude::*;
 use caplv_lab::simulator::{POOL_REFRESH_EVENT, Simulator};
 
@@ -66,8 +68,15 @@ async fn machines_on_a_silent_host_leave_their_turns_to_others() -> Result<()> {
         namespace.register(&host_name(number), &simulator.host, patch).await?.ready().await?;
     }
     relay.black_hole();
-    let stuck = namespace.machine("stuck", on_host(0)).await?;
-    stuck.wait("its placement", |machine| machine["spec"]["allocation"].is_object()).await?;
+    let start = Instant::now();
+    let placed = async |name| {
+        let machine = namespace.machine(name, on_host(0)).await?;
+        machine.wait("its placement", |machine| machine["spec"]["allocation"].is_object()).await?;
+        anyhow::Ok(machine)
+    };
+    let (stuck, ..) = tokio::try_join!(placed("a"), placed("b"), placed("c"))?;
+    // Each keeps the one turn for a second. A slow machine can only add to this.
+    assert!(start.elapsed() >= Duration::from_secs(2));
     namespace.machine("healthy", on_host(1)).await?.ready().await?;
 
     // Had it waited for the turn, the controller would first have given the silent host up.
@@ -75,5 +84,33 @@ async fn machines_on_a_silent_host_leave_their_turns_to_others() -> Result<()> {
     relay.restore();
     stuck.ready().await?;
     assert_eq!(relay.connections(), 1);
+    simulator.check()
+}
+
+#[tokio::test]
+async fn a_jump_host_with_sshd_s_defaults_turns_none_of_a_fleet_s_logins_away() -> Result<()> {
+    let (namespace, simulator, jump) =
+        tokio::try_join!(Namespace::empty(), Simulator::start(24), Host::boot())?;
+    jump.allow_forwarding().await?;
+    jump.sh(&format!("ip route add 172.16.0.0/12 via {}", simulator.host.address())).await?;
+    let key = json!({"ssh-privatekey": std::fs::read_to_string(jump.client_key())?});
+    namespace.apply(secret("jump", "Opaque", key)).await?;
+    let route = json!({
+        "address": format!("caplv@{}", jump.address()),
+        "hostKeyFingerprint": jump.fingerprint("ed25519").await?,
+        "secretRef": {"name": "jump"},
+    });
+    let mut hosts = Vec::new();
+    for (number, address) in simulator.addresses.iter().enumerate() {
+        let patch = json!({"uri": Mode::System.uri(*address), "jumpHost": route});
+        hosts.push(namespace.register(&host_name(number), &simulator.host, patch).await?);
+    }
+
+    namespace.controller.start().await?;
+    for host in &hosts {
+        host.ready().await?;
+    }
+    let log = jump.sh("cat /var/log/sshd.log").await?;
+    assert!(log.contains("Accepted") && !log.contains("MaxStartups"), "{log}");
     simulator.check()
 }

@@ -50,8 +50,7 @@ const SOUND_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct HostReconciler {
-    /// The generation and Secrets that `route` was made from.
-    inputs: Option<(Option<i64>, SecretVersions)>,
+    inputs: Option<Inputs>,
     route: Option<Result<Route, Fault>>,
     held: Option<Held>,
     /// `None` is at once.
@@ -64,6 +63,13 @@ pub struct HostReconciler {
     allocation: status::AllocationThrottle,
     /// What was learnt, if writing it failed.
     unwritten: Option<LibvirtHostStatus>,
+}
+
+/// What the route to a host was made from.
+#[derive(PartialEq)]
+struct Inputs {
+    generation: Option<i64>,
+    secrets: SecretVersions,
 }
 
 struct Held {
@@ -132,7 +138,7 @@ impl Reconciler for HostReconciler {
         let next = match ValidHost::parse(&pass.host) {
             Ok(valid) => self.tend(&mut pass, &valid).await?,
             Err(findings) => {
-                (self.inputs, self.held) = (None, None);
+                (self.inputs, self.route, self.held) = (None, None, None);
                 pass.report_connection(Connection::Down(
                     Reason::InvalidSpec.because(findings.to_string()),
                 ));
@@ -183,7 +189,11 @@ impl HostReconciler {
             let (logins, was_unreachable) = (&pass.context.logins, pass.was_unreachable());
             let connected = self.held.is_some();
             let check = Box::pin(self.check(pass, valid));
-            if connected { check.await? } else { logins.in_turn(was_unreachable, check).await? }
+            if connected {
+                check.await?
+            } else {
+                logins.in_turn(valid, was_unreachable, check).await?
+            }
         }
         if self.held.is_none() {
             pass.report_resting();
@@ -193,12 +203,12 @@ impl HostReconciler {
 
     /// Whether the spec or a key has changed since the host was last checked.
     async fn follow_inputs(&mut self, pass: &Pass<'_>, valid: &ValidHost) -> kube::Result<bool> {
-        let (generation, versions) =
-            (pass.host.metadata.generation, credentials::keep_secrets(pass).await?);
+        let secrets = credentials::keep_secrets(pass).await?;
+        let inputs = Inputs { generation: pass.host.metadata.generation, secrets };
         let changed = match &self.inputs {
             None => !pass.is_settled(),
-            Some(inputs) if inputs.0 == generation && inputs.1 == versions => return Ok(false),
-            Some((old_generation, _)) => {
+            Some(old) if *old == inputs => return Ok(false),
+            Some(old) => {
                 let route = Some(pass.route(valid).await?);
                 let rerouted = route != self.route;
                 let other_daemon =
@@ -206,13 +216,13 @@ impl HostReconciler {
                 if rerouted || other_daemon {
                     (self.route, self.held, self.published) = (route, None, None);
                 }
-                rerouted || *old_generation != generation
+                rerouted || old.generation != inputs.generation
             }
         };
         if changed {
             (self.next_check, self.backoff) = (None, Backoff::default());
         }
-        self.inputs = Some((generation, versions));
+        self.inputs = Some(inputs);
         Ok(changed)
     }
 

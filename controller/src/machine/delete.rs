@@ -1,7 +1,6 @@
 //! Removes all that a machine has on its host, and then its finalizer. It needs neither a valid
 //! spec nor the Machine, the Cluster or the bootstrap data.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use caplv_crds::keys::{ABANDON_ANNOTATION, MACHINE_FINALIZER};
@@ -9,20 +8,22 @@ use caplv_libvirt::DomainState;
 use futures::future::try_join_all;
 use kube::ResourceExt;
 use tokio::time::{Instant, timeout};
-use tracing::Instrument;
-use uuid::Uuid;
 
 use super::console::ConsoleLog;
 use super::footprint::{Footprint, Home};
 use super::halt::{Halt, Reason};
 use super::observe::{self, Domain, PoolState};
-use super::step::{Step, StepFailed};
+use super::step::Step;
 use super::{MachineReconciler, Pass, plan, preflight};
 use crate::api::has_finalizer;
 use crate::host::tmpfs::Tmpfs;
 use crate::host::{self, Link};
 use crate::watch::Topic;
 use crate::workload;
+
+/// A frozen QEMU never answers. This is longer than a dead connection takes to end, and shorter
+/// than the call's deadline, which would end it for every machine.
+const ANSWER_TO_SHUTDOWN: Duration = Duration::from_secs(30);
 
 impl MachineReconciler {
     pub(super) async fn delete(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
@@ -61,7 +62,7 @@ impl MachineReconciler {
         let (domain, pools) =
             tokio::try_join!(observe::domain(link, &footprint), observe::pools(link))?;
         if let Some(domain) = domain.ours() {
-            self.stop(pass, &host.link, &footprint, domain).await?;
+            self.stop(pass, link, &footprint, domain).await?;
         }
 
         let shared: Vec<_> = pools.shared(&footprint).collect();
@@ -103,7 +104,7 @@ impl MachineReconciler {
     async fn stop(
         &mut self,
         pass: &mut Pass<'_>,
-        link: &Arc<Link>,
+        link: &Link,
         footprint: &Footprint,
         domain: &Domain,
     ) -> Result<(), Halt> {
@@ -112,12 +113,7 @@ impl MachineReconciler {
             DomainState::Shutoff(_) => return Ok(()),
             DomainState::Running | DomainState::ShuttingDown if !grace.is_zero() => {
                 if self.asked_to_stop.is_none() {
-                    let now = Instant::now();
-                    let asked = ask_to_shut_down(link.clone(), footprint.uuid, grace).await;
-                    // A request that was lost with the connection is made again; a refused one is not.
-                    let lost = asked.as_ref().is_err_and(|it| it.cause.ends_the_connection());
-                    self.asked_to_stop = (!lost).then_some(now);
-                    asked?;
+                    self.ask_to_shut_down(link, footprint, grace).await?;
                 }
                 pass.next = self
                     .asked_to_stop
@@ -132,18 +128,24 @@ impl MachineReconciler {
         }
         Ok(Step::Destroy(footprint.uuid).run(link).await?)
     }
-}
 
-/// A frozen QEMU never answers, so the wait ends with the grace. The call goes on in a task of its
-/// own: its deadline is what frees the connection if the VM cannot be killed either.
-async fn ask_to_shut_down(
-    link: Arc<Link>,
-    domain: Uuid,
-    grace: Duration,
-) -> Result<(), Box<StepFailed>> {
-    let request = async move { Step::AskToShutDown(domain).run(&link).await };
-    let answer = timeout(grace, tokio::spawn(request.in_current_span())).await;
-    answer.ok().and_then(Result::ok).unwrap_or(Ok(()))
+    /// The grace runs from the answer, or from the request if there is none.
+    async fn ask_to_shut_down(
+        &mut self,
+        link: &Link,
+        footprint: &Footprint,
+        grace: Duration,
+    ) -> Result<(), Halt> {
+        let (sent, request) = (Instant::now(), Step::AskToShutDown(footprint.uuid).run(link));
+        let Ok(answer) = timeout(grace.min(ANSWER_TO_SHUTDOWN), request).await else {
+            self.asked_to_stop = Some(sent);
+            return Ok(());
+        };
+        // A request that was lost with the connection is made again; a refused one is not.
+        let lost = answer.as_ref().is_err_and(|failure| failure.cause.ends_the_connection());
+        self.asked_to_stop = (!lost).then(Instant::now);
+        Ok(answer?)
+    }
 }
 
 async fn tmpfs(link: &Link, footprint: &Footprint) -> Result<Tmpfs, host::Error> {

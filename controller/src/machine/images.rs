@@ -236,7 +236,7 @@ fn reason(error: &Error) -> Reason {
         Error::Image(ImageError::Credentials(_)) => Reason::ImageCredentialsInvalid,
         Error::Image(ImageError::WrongDigest { .. }) => Reason::ImageDigestMismatch,
         Error::Image(ImageError::Refused(_)) => Reason::ImageRefused,
-        Error::Host(_) | Error::Interrupted(_) => Reason::ImageUploadFailed,
+        Error::Host(_) | Error::Interrupted(_) | Error::TakenOver => Reason::ImageUploadFailed,
         Error::PoolFull { .. } => Reason::StoragePoolFull,
         Error::Conflict { .. } => Reason::BaseImageConflict,
     }

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use caplv_crds::value::Sha256;
 use caplv_images::{Credentials, Download, Error as ImageError, Kind, Request};
-use caplv_libvirt::Client;
+use caplv_libvirt::{Client, Code, ResultExt, Volume};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::markers::{self, Record, Standing};
+use super::rival::Rival;
 use super::transfer::{self, Transfer};
 use super::{Destination, Error, Place, Staged, State, Wanted, folder};
 use crate::context::Context;
@@ -29,6 +30,7 @@ struct Worker {
     /// Kept from one attempt to the next, so that a failed upload costs no second download.
     download: Mutex<Option<Arc<Download>>>,
     sent: AtomicU64,
+    rival: Mutex<Option<Rival>>,
 }
 
 pub async fn run(
@@ -37,7 +39,8 @@ pub async fn run(
     report: watch::Sender<State>,
     stop: CancellationToken,
 ) {
-    let worker = Worker { context, wanted, stop, download: Mutex::default(), sent: 0.into() };
+    let (download, sent, rival) = Default::default();
+    let worker = Worker { context, wanted, stop, download, sent, rival };
     let publish = |state| {
         report.send_replace(state);
         worker.context.topics.announce(&Topic::Staging(worker.wanted.host.clone()));
@@ -73,7 +76,7 @@ impl Error {
     fn may_pass(&self) -> bool {
         match self {
             Self::Image(error) => matches!(error, ImageError::Unavailable(_)),
-            Self::Host(_) | Self::Interrupted(_) | Self::PoolFull { .. } => true,
+            Self::Host(_) | Self::Interrupted(_) | Self::TakenOver | Self::PoolFull { .. } => true,
             Self::Conflict { .. } => false,
         }
     }
@@ -159,6 +162,9 @@ impl Worker {
                 Some(present)
             }
             Standing::Missing => {
+                if !record.pending.is_empty() {
+                    self.give_way(libvirt, &pool.volume(*name)).await?;
+                }
                 let download = self.download().await?;
                 let transfer = Transfer {
                     link,
@@ -169,12 +175,27 @@ impl Worker {
                     sent: &self.sent,
                     stop: &self.stop,
                 };
-                let digest = transfer.run(record, from, &self.context.staging.uploads).await?;
+                let outcome = transfer.run(record, from, &self.context.staging.uploads).await;
+                *self.rival.lock() = matches!(outcome, Err(Error::TakenOver)).then(Rival::met_now);
+                let digest = outcome?;
                 tracing::info!(path, %digest, "uploaded");
                 Some(digest)
             }
         };
         Ok(Staged { volume: pool.volume(*name), path, digest })
+    }
+
+    /// Fails while the upload that took over from ours is alive.
+    async fn give_way(&self, libvirt: &Client, volume: &Volume) -> Result<(), Error> {
+        if self.rival.lock().is_none() {
+            return Ok(());
+        }
+        let described = libvirt.describe_volume(volume).await.unless(&[Code::NO_VOLUME])?;
+        let size = described.map_or(0, |volume| volume.physical);
+        match self.rival.lock().as_mut().is_some_and(|rival| rival.is_alive(size)) {
+            true => Err(Error::TakenOver),
+            false => Ok(()),
+        }
     }
 
     async fn destination(&self, libvirt: &Client, facts: &Facts) -> Result<Destination<'_>, Error> {

@@ -8,28 +8,27 @@ mod file_system;
 mod folder;
 mod job;
 mod markers;
+mod rival;
 mod transfer;
+mod turns;
 
-use std::collections::HashMap;
-use std::hash::Hash;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use caplv_crds::cluster::Source;
 use caplv_crds::value::Sha256;
 use caplv_images::Images;
 use caplv_libvirt::{Client, Volume};
-use parking_lot::Mutex;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Instrument;
 
 use self::destination::Destination;
 pub use self::markers::is_pending;
+use self::turns::Turns;
 use crate::context::{Context, Options};
 use crate::host;
+use crate::shared::Shared;
 use crate::watch::Key;
-
-const PARALLEL_UPLOADS: usize = 8;
 
 /// One file, and where it belongs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -69,6 +68,8 @@ pub enum Error {
     Host(#[from] host::Error),
     #[error("{0}")]
     Interrupted(String),
+    #[error("another controller is uploading it too")]
+    TakenOver,
     #[error(
         "storage pool {pool} has {available} bytes free, and it needs {needed}; make room there"
     )]
@@ -102,16 +103,16 @@ pub struct Staging {
     images: Images,
     jobs: Shared<Wanted, Job>,
     paths: Shared<String, tokio::sync::Mutex<()>>,
-    uploads: Semaphore,
+    uploads: Turns,
 }
 
 impl Staging {
     pub fn new(options: &Options) -> Self {
         Self {
             images: Images::new(options.image_cache_directory.clone(), options.image_cache_bytes),
-            jobs: Shared(Mutex::default()),
-            paths: Shared(Mutex::default()),
-            uploads: Semaphore::new(PARALLEL_UPLOADS),
+            jobs: Shared::default(),
+            paths: Shared::default(),
+            uploads: Turns::default(),
         }
     }
 
@@ -147,20 +148,5 @@ impl Staging {
         let Ok(_turn) = turn.try_lock_owned() else { return Ok(()) };
         destination.remove_unfinished(libvirt).await?;
         Ok(folder::remove_if_empty(libvirt, &destination.pool, &destination.folder).await?)
-    }
-}
-
-/// Values that last while someone holds them.
-struct Shared<K, V>(Mutex<HashMap<K, Weak<V>>>);
-
-impl<K: Clone + Eq + Hash, V> Shared<K, V> {
-    fn get(&self, key: &K, usable: impl Fn(&V) -> bool, make: impl FnOnce() -> V) -> Arc<V> {
-        let mut all = self.0.lock();
-        all.get(key).and_then(Weak::upgrade).filter(|value| usable(value)).unwrap_or_else(|| {
-            let value = Arc::new(make());
-            all.retain(|_, value| value.strong_count() > 0);
-            all.insert(key.clone(), Arc::downgrade(&value));
-            value
-        })
     }
 }

@@ -7,12 +7,13 @@ use caplv_crds::value::Sha256;
 use caplv_images::{Download, Piece};
 use caplv_libvirt::xml::{Format, VolumeDefinition};
 use caplv_libvirt::{Client, Code, Pool, ResultExt, Volume};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::job::unless_stopped;
 use super::markers::{self, Record, Standing};
-use super::{Error, PARALLEL_UPLOADS, file_system};
+use super::turns::{PARALLEL_UPLOADS, Turns};
+use super::{Error, file_system};
 use crate::host::Link;
 
 /// A pool that fills in mid-stream can crash the daemon, and the size may not be known yet. So the
@@ -38,21 +39,17 @@ pub async fn create_empty(libvirt: &Client, pool: &Pool, name: &str) -> Result<(
     Ok(libvirt.create_volume(pool, &VolumeDefinition::sparse(name, Format::Raw, 0)).await?)
 }
 
-fn taken_over() -> Error {
-    Error::Interrupted("another controller is uploading it too".into())
-}
-
 impl Transfer<'_> {
     /// Replaces what `record` lists. A failure leaves nothing, if the host can still be reached.
     pub async fn run(
         &self,
         record: Record,
         from: &Location,
-        turns: &Semaphore,
+        turns: &Turns,
     ) -> Result<Sha256, Error> {
         // Nothing is made on the host for a source that fails at its first bytes.
         unless_stopped(self.stop, self.download.read(0)).await?;
-        let _turn = self.stop.run_until_cancelled(turns.acquire()).await;
+        let _turn = self.stop.run_until_cancelled(turns.take(self.download.digest())).await;
         // A pool that is full already gets no marker either.
         unless_stopped(self.stop, self.room(self.download.stored_bytes()?, &record)).await?;
 
@@ -63,7 +60,7 @@ impl Transfer<'_> {
         if now.standing() != Standing::Missing
             || !now.pending.iter().all(|claim| record.pending.contains(claim))
         {
-            return Err(taken_over());
+            return Err(Error::TakenOver);
         }
         let claim = self.pool.volume(markers::pending(self.name));
         // The account flushes the pool's file system by way of this empty file.
@@ -74,7 +71,7 @@ impl Transfer<'_> {
         self.link.libvirt.create_volume(self.pool, &marker).await?;
         if !self.take_over(now).await? {
             self.remove(&claim).await?;
-            return Err(taken_over());
+            return Err(Error::TakenOver);
         }
         let volume = self.pool.volume(self.name);
         if let Err(error) = create_empty(&self.link.libvirt, self.pool, self.name).await {
@@ -96,7 +93,7 @@ impl Transfer<'_> {
             }
         }
         if !self.remove(&claim).await? {
-            return Err(taken_over());
+            return Err(Error::TakenOver);
         }
         // Its event wakes the machines, of any controller, that wait for the marker to go.
         self.link.libvirt.refresh_pool(self.pool).await.ok();
@@ -207,7 +204,7 @@ impl Transfer<'_> {
             upload.finish().await?;
             self.refresh().await?;
             if !self.holds(claim).await? {
-                return Err(taken_over());
+                return Err(Error::TakenOver);
             }
         }
         // A stream also finishes well if its volume was deleted under it.

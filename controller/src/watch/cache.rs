@@ -79,6 +79,12 @@ impl<K: Resource> Cache<K> {
         self.objects.read().get(key).cloned()
     }
 
+    /// The copy that is stored already, if there is one, so that indexes share its text.
+    pub fn key_of(&self, object: &K) -> Key {
+        let key = Key::of(object);
+        self.objects.read().get_key_value(&key).map_or(key, |(stored, _)| stored.clone())
+    }
+
     /// The objects of one namespace, by name.
     pub fn within(&self, namespace: &str) -> Vec<(Key, Arc<K>)> {
         within(&self.objects.read(), namespace)
@@ -113,7 +119,7 @@ impl<K: Resource> Cache<K> {
         K: Clone,
     {
         let object = slim(object, self.trim);
-        self.replace(&Key::of(&*object), Some(&object), |old| {
+        self.replace(&self.key_of(&object), Some(&object), |old| {
             old.is_some_and(|old| age(old, &object).is_some_and(i128::is_positive))
         });
         object
@@ -146,7 +152,7 @@ impl<K: Resource> Cache<K> {
             match event {
                 Ok(Event::Init) => listed.clear(),
                 Ok(Event::InitApply(object)) => {
-                    listed.insert(Key::of(&object));
+                    listed.insert(self.key_of(&object));
                     self.apply(object);
                 }
                 Ok(Event::InitDone) => {
@@ -171,7 +177,7 @@ impl<K: Resource> Cache<K> {
         let new = slim(object, self.trim);
         let is_news =
             |old: Option<&K>| old.and_then(|old| age(old, &new)).is_none_or(i128::is_positive);
-        self.replace(&Key::of(&*new), Some(&new), is_news);
+        self.replace(&self.key_of(&new), Some(&new), is_news);
     }
 
     fn keep_only(&self, listed: &HashSet<Key>) {

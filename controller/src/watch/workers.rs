@@ -81,29 +81,37 @@ impl<R: Reconciler> Workers<R> {
                 uid = object.meta().uid.clone();
                 std::mem::take(&mut reconciler).end(&self.context);
             }
-            interests.clear();
             let span = tracing::error_span!("reconcile", reconciler = R::NAME, object = %key);
-            let pass = Box::pin(reconciler.reconcile(object, &self.context, &interests));
-            // Boxed, so that a resting worker holds no room for a pass.
-            let outcome =
-                Box::pin(hold(turn, self.waits_for_a_host(), pass).instrument(span.clone())).await;
-            crate::metrics::reconciled(R::NAME, &outcome);
-            let next = match outcome {
-                Ok(next) => {
+            // Boxed, so that a resting worker holds no room for a pass or a timer.
+            let pass =
+                Box::pin(self.pass(&mut reconciler, object, &interests, turn).instrument(span));
+            let next = match pass.await {
+                Some(next) => {
                     backoff = Backoff::default();
                     next
                 }
-                Err(error) => {
-                    span.in_scope(|| log_failure(&error));
-                    Some(backoff.fail())
-                }
+                None => Some(backoff.fail()),
             };
-            drop(span);
             match next {
-                Some(deadline) => timeout_at(deadline, signal.notified()).await.unwrap_or_default(),
+                Some(deadline) => _ = Box::pin(timeout_at(deadline, signal.notified())).await,
                 None => signal.notified().await,
             }
         }
+    }
+
+    /// `None` if it failed.
+    async fn pass(
+        &self,
+        reconciler: &mut R,
+        object: Arc<R::Object>,
+        interests: &Interests,
+        turn: impl Sized,
+    ) -> Option<Next> {
+        interests.clear();
+        let work = Box::pin(reconciler.reconcile(object, &self.context, interests));
+        let outcome = hold(turn, self.waits_for_a_host(), work).await;
+        crate::metrics::reconciled(R::NAME, &outcome);
+        outcome.inspect_err(log_failure).ok()
     }
 
     /// Ends once a pass is slow though the API server is not. It then hands its turn on, so that

@@ -1,7 +1,6 @@
 //! One client and one set of watches for each workload cluster, alive while a machine holds them.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -20,6 +19,7 @@ use super::requests::Requests;
 use crate::api::in_time;
 use crate::condition::causes;
 use crate::context::Context;
+use crate::shared::Shared;
 use crate::watch::{Backoff, Cache, Key, Topic, Topics};
 
 /// A watch that has gone silent looks like a quiet cluster, so the cluster is asked this often.
@@ -28,7 +28,7 @@ const CHECK_DEADLINE: Duration = Duration::from_secs(15);
 const WRITES_AT_ONCE: usize = 16;
 
 #[derive(Default)]
-pub struct Workloads(Mutex<HashMap<Key, Weak<Workload>>>);
+pub struct Workloads(Shared<Key, Workload>);
 
 pub struct Workload {
     access: Access,
@@ -63,7 +63,6 @@ pub(super) fn kubeconfig_of(cluster: &Key) -> Key {
 impl Workloads {
     /// `None` while there is no way to reach the cluster.
     pub(super) fn get(context: &Arc<Context>, cluster: &Key) -> Option<Arc<Workload>> {
-        let mut workloads = context.workloads.0.lock();
         let access = if context.options.local_cluster.as_ref() == Some(cluster) {
             Access::Local
         } else {
@@ -71,13 +70,8 @@ impl Workloads {
             let version = context.caches.secrets.get(&secret)?.resource_version();
             Access::Kubeconfig { secret, version }
         };
-        let shared = workloads.get(cluster).and_then(Weak::upgrade);
-        Some(shared.filter(|workload| workload.access == access).unwrap_or_else(|| {
-            let workload = Arc::new(Workload::start(context, cluster, access));
-            workloads.retain(|_, workload| workload.strong_count() > 0);
-            workloads.insert(cluster.clone(), Arc::downgrade(&workload));
-            workload
-        }))
+        let start = || Workload::start(context, cluster, access.clone());
+        Some(context.workloads.0.get(cluster, |workload| workload.access == access, start))
     }
 }
 

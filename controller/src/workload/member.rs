@@ -6,6 +6,7 @@ use std::time::Duration;
 use caplv_crds::lookup::cluster_name_of;
 use caplv_crds::{LibvirtMachine, names};
 use kube::ResourceExt;
+use tokio::time::{sleep_until, timeout};
 use tracing::Instrument;
 use uuid::Uuid;
 
@@ -13,7 +14,7 @@ use super::connection::Workloads;
 use super::node::Node;
 use crate::condition::causes;
 use crate::context::Context;
-use crate::watch::Key;
+use crate::watch::{Backoff, Key};
 
 /// How long a deleted machine's cluster has to answer.
 const REMOVAL_DEADLINE: Duration = Duration::from_secs(120);
@@ -51,11 +52,13 @@ pub fn remove_node(context: &Arc<Context>, machine: &LibvirtMachine) {
     let remove = async move {
         let view = &workload.view;
         view.nodes.synced().await;
-        if let Some(node) = view.node(&member.node).filter(|node| member.owns(node))
+        let mut backoff = Backoff::default();
+        while let Some(node) = view.node(&member.node).filter(|node| member.owns(node))
             && let Err(error) = view.delete_node(&node, None).await
         {
             tracing::warn!(node = member.node, error = causes(&error), "failed to delete the Node");
+            sleep_until(backoff.fail()).await;
         }
     };
-    tokio::spawn(tokio::time::timeout(REMOVAL_DEADLINE, remove).in_current_span());
+    tokio::spawn(timeout(REMOVAL_DEADLINE, remove).in_current_span());
 }

@@ -10,7 +10,7 @@ use super::report::{Publication, Reason};
 use crate::api::is_deleting;
 use crate::capi;
 use crate::context::Context;
-use crate::watch::{Cache, Interests, Key, Next, Reconciler, Topic};
+use crate::watch::{Cache, Interests, Next, Reconciler, Topic};
 
 #[derive(Default)]
 pub struct NodeReconciler {
@@ -59,9 +59,9 @@ impl Reconciler for NodeReconciler {
         interests.add(Topic::Workload(cluster.clone()));
         interests.add(Topic::Node { cluster: cluster.clone(), name: member.node.clone() });
         self.workload = Workloads::get(context, cluster);
-        let publication = self
-            .publication
-            .get_or_insert_with(|| Publication::new(context, Key::of(&*machine), member.uuid));
+        let publication = self.publication.get_or_insert_with(|| {
+            Publication::new(context, Self::cache(context).key_of(&machine), member.uuid)
+        });
         let pass = Pass { context, interests, machine: &machine, member: &member, publication };
 
         match self.workload.as_ref().map(|workload| (&workload.view, workload.view.trouble())) {

@@ -66,6 +66,16 @@ impl Lab {
         self.namespace.machine(name, json!({"rootDisk": {"baseImage": volume}})).await
     }
 
+    /// Has a machine stage the cluster's image, which must be `volume` with the web server's `file` in it.
+    async fn stages(&self, volume: &str, file: &str) -> Result<()> {
+        let machine = self.namespace.ownerless_machine(volume, json!({})).await?;
+        machine.adopt(json!({})).await?;
+        let sha256 = digest(&self.web.file(file)).await?;
+        assert_says(&machine.reason(STAGED, "Staged").await?, &[volume, &sha256]);
+        assert_eq!(volume_digest(&self.host, volume).await?, sha256);
+        machine.remove().await
+    }
+
     /// Runs a script among the web server's files.
     async fn publish(&self, script: &str) -> Result<String> {
         let mut bash = tool("bash");

@@ -92,6 +92,39 @@ async fn a_controller_killed_in_mid_upload_ends_with_a_whole_image_and_none_buil
 }
 
 #[tokio::test]
+async fn a_controller_whose_upload_was_taken_over_lets_the_other_finish() -> Result<()> {
+    let (lab, other) = tokio::try_join!(Lab::new(), Namespace::empty())?;
+    lab.publish("head -c 8M /dev/urandom >os").await?;
+    let file = lab.web.file("os");
+    let (ours, theirs) = tokio::try_join!(
+        HalfServer::start(&file, Rest::Withheld),
+        HalfServer::start(&file, Rest::Withheld)
+    )?;
+    let marker = async || lab.host.sh(&format!("ls {POOL} | sed -n /pending/p")).await;
+    lab.name_image("os", ours.source.clone()).await?;
+    let first = lab.machine("first", "os").await?;
+    upload_under_way(&lab.host).await?;
+    let our_marker = marker().await?;
+
+    let image = json!({"pool": "default", "volumeName": "os", "source": theirs.source});
+    other.add_cluster(LAB, json!({"baseImage": image})).await?;
+    other.controller.start().await?;
+    other.register(LAB, &lab.host, json!({})).await?;
+    let second = other.machine("second", json!({"rootDisk": {"baseImage": "os"}})).await?;
+    let replaced = async || Ok(Some(marker().await?).filter(|it| !it.contains(&our_marker)));
+    let their_marker = eventually("the takeover", replaced).await?;
+
+    ours.rest.send_replace(Rest::Sent);
+    let failures = || anyhow::Ok(lab.namespace.controller.log()?.matches("staging failed").count());
+    eventually("further attempts", async || Ok((failures()? > 2).then_some(()))).await?;
+    assert_eq!(marker().await?, their_marker);
+    theirs.rest.send_replace(Rest::Sent);
+    tokio::try_join!(first.ready(), second.ready())?;
+    assert_eq!((volume_digest(&lab.host, "os").await?, lab.uploads()?), (digest(&file).await?, 0));
+    Ok(())
+}
+
+#[tokio::test]
 async fn an_upload_outlives_a_cut_link_and_stops_with_its_last_machine() -> Result<()> {
     let lab = Lab::new().await?;
     let relay = Relay::to(lab.host.ssh_address())?;

@@ -1,4 +1,4 @@
-use caplv_lab::object::{merged, text};
+use caplv_lab::object::text;
 use caplv_lab::servers::{Buckets, Gate, Registry};
 
 use super::*;
@@ -73,23 +73,8 @@ async fn every_transport_public_and_private_boots_a_guest() -> Result<()> {
         machine.remove().await?;
     }
 
-    let plain = HalfServer::start(&lab.web.file("os"), Rest::Sent).await?;
-    let endpoint = text(&plain.source, "/https/url")?.split('/').nth(2);
-    let insecure = json!({"s3": {"endpoint": endpoint, "insecure": true}});
-    let staged_only = [
-        ("s3-session", s3("private", "a b/os+1", json!({"name": "session"}))),
-        ("s3-plain", merged(s3("public", "os", json!(null)), &insecure)),
-    ];
-    for (name, source) in staged_only {
-        lab.name_image(name, source).await?;
-        let machine = lab.namespace.ownerless_machine(name, json!({})).await?;
-        machine.adopt(json!({})).await?;
-        assert_says(
-            &machine.reason(STAGED, "Staged").await?,
-            &[&digest(&lab.web.file("os")).await?],
-        );
-        machine.remove().await?;
-    }
+    lab.name_image("s3-session", s3("private", "a b/os+1", json!({"name": "session"}))).await?;
+    lab.stages("s3-session", "os").await?;
 
     // Those servers do refuse a stranger.
     let anonymous = [
@@ -114,17 +99,12 @@ async fn every_transport_public_and_private_boots_a_guest() -> Result<()> {
 async fn what_each_compressor_writes_is_unpacked_whatever_its_name() -> Result<()> {
     let lab = Lab::new().await?;
     lab.publish("(head -c 64K /dev/urandom; seq 200000) >os").await?;
-    let sha256 = digest(&lab.web.file("os")).await?;
     for (index, compressor) in ["gzip", "xz", "zstd", "pzstd", "bzip2"].into_iter().enumerate() {
         let name = format!("os{index}");
         // In two members, as parallel compressors write them.
         lab.publish(&format!("split -n 2 --filter='{compressor} -c' os >{name}")).await?;
         lab.name_image(&name, https(json!({"url": lab.web.url(&name)}))).await?;
-        let machine = lab.namespace.ownerless_machine(&name, json!({})).await?;
-        machine.adopt(json!({})).await?;
-        assert_says(&machine.reason(STAGED, "Staged").await?, &[&name, &sha256]);
-        assert_eq!(volume_digest(&lab.host, &name).await?, sha256, "{compressor}");
-        machine.remove().await?;
+        lab.stages(&name, "os").await?;
     }
     Ok(())
 }
@@ -161,7 +141,64 @@ async fn a_certificate_is_checked_unless_the_spec_says_otherwise() -> Result<()>
     lab.name_image("os", https(json!({"url": url, "insecureSkipTLSVerify": true}))).await?;
     machine.ready().await?;
     assert!(!lab.namespace.controller.log()?.contains("hidden"));
+
+    let (registry, buckets) = tokio::try_join!(Registry::start(Gate::Basic), Buckets::start())?;
+    buckets.store("public/os", &lab.web.file("os")).await?;
+    let reference = registry.push("1", &lab.web.file(""), &["os"]).await?;
+    let oci = json!({"reference": reference, "credentialsSecretRef": {"name": "login"}});
+    let s3 = json!({"endpoint": buckets.endpoint(), "usePathStyle": true, "bucket": "public", "key": "os"});
+    for (name, mut member) in [("oci", oci), ("s3", s3)] {
+        member["insecureSkipTLSVerify"] = json!(true);
+        lab.name_image(name, json!({"type": name.to_uppercase(), name: member})).await?;
+        lab.stages(name, "os").await?;
+    }
+
+    let trusted = tempfile::tempdir()?;
+    std::fs::copy(authority::certificate(), trusted.path().join("lab.pem"))?;
+    lab.namespace
+        .controller
+        .start_with(&[], &[("SSL_CERT_DIR", &trusted.path().to_string_lossy())])
+        .await?;
+    lab.name_image("trusted", https(json!({"url": url}))).await?;
+    lab.stages("trusted", "os").await
+}
+
+/// [`HalfServer`] stands in for the proxy, since it answers whatever it is asked.
+#[tokio::test]
+async fn a_proxy_is_used_for_all_but_the_hosts_that_are_excepted() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.publish("head -c 1M /dev/urandom >proxied; head -c 1M /dev/urandom >direct").await?;
+    let proxy = HalfServer::start(&lab.web.file("proxied"), Rest::Sent).await?;
+    let direct = HalfServer::start(&lab.web.file("direct"), Rest::Sent).await?;
+    let address = text(&proxy.source, "/https/url")?.trim_end_matches("/os");
+    let environment = [("HTTP_PROXY", address), ("NO_PROXY", "127.0.0.1")];
+    lab.namespace.controller.start_with(&[], &environment).await?;
+
+    let mut beyond = proxy.source.clone();
+    beyond["https"]["url"] = json!("http://images.invalid/os");
+    for (name, source) in [("proxied", beyond), ("direct", direct.source.clone())] {
+        lab.name_image(name, source).await?;
+        lab.stages(name, name).await?;
+    }
     Ok(())
+}
+
+#[tokio::test]
+async fn a_request_is_signed_for_the_bucket_s_region() -> Result<()> {
+    let (lab, buckets) = tokio::try_join!(Lab::new(), Buckets::in_region("eu-north-1"))?;
+    lab.publish("head -c 1M /dev/urandom >os").await?;
+    buckets.store("private/os", &lab.web.file("os")).await?;
+    let key = json!({"accessKeyID": USERNAME, "secretAccessKey": PASSWORD});
+    lab.namespace.apply(secret("key", "Opaque", key)).await?;
+    let source = |region| {
+        let s3 = json!({"endpoint": buckets.endpoint(), "usePathStyle": true, "bucket": "private",
+            "key": "os", "region": region, "credentialsSecretRef": {"name": "key"}});
+        json!({"type": "S3", "s3": s3})
+    };
+    lab.name_image("wrong", source("us-west-2")).await?;
+    lab.machine("wrong", "wrong").await?.reason(STAGED, "ImageDownloadFailed").await?;
+    lab.name_image("right", source("eu-north-1")).await?;
+    lab.stages("right", "os").await
 }
 
 #[tokio::test]

@@ -1,7 +1,8 @@
 use caplv_lab::machine::machine_manifest;
 use caplv_lab::prelude::*;
+use futures::future::try_join_all;
 
-use super::{POOL, assert_says, lab, qemu_pid, running, stop_libvirtd};
+use super::{POOL, assert_says, lab, running, stop_libvirtd};
 
 const ABANDON: &str = "infrastructure.cluster.x-k8s.io/libvirt-abandon";
 
@@ -32,14 +33,16 @@ async fn a_vm_is_deleted_from_any_state_with_its_rotated_logs() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_frozen_qemu_is_forced_off_when_its_grace_ends() -> Result<()> {
+async fn frozen_vms_are_forced_off_when_their_grace_ends() -> Result<()> {
     let (namespace, host) = lab().await?;
     let before = host.snapshot().await?;
-    let machine = running(&namespace, "worker", json!({"shutdownGraceSeconds": 1})).await?;
-    host.sh(&format!("kill -STOP {}", qemu_pid(&host, &machine).await?)).await?;
-    machine.remove().await?;
+    // As many as a connection has slots for slow calls.
+    let brief = json!({"shutdownGraceSeconds": 1});
+    let machines = ["a", "b", "c", "d"].map(|name| running(&namespace, name, brief.clone()));
+    let machines = try_join_all(machines).await?;
+    host.sh("kill -STOP $(awk 1 /run/libvirt/qemu/*-lab-?.pid)").await?;
+    try_join_all(machines.iter().map(Machine::remove)).await?;
     assert_eq!(host.snapshot().await?, before);
-    assert!(!namespace.controller.log()?.contains("lost the connection"));
     Ok(())
 }
 

@@ -119,11 +119,22 @@ async fn a_certificate_logs_in_where_its_key_alone_cannot() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_spec_that_was_invalid_meanwhile_does_not_keep_the_old_pin() -> Result<()> {
+    let (namespace, host) = lab().await?;
+    namespace.bypass_admission().await?;
+    let object = namespace.object("LibvirtHost", "lab")?;
+    object.patch(json!({"spec": {"uri": "nonsense"}})).await?;
+    object.reason("Ready", "InvalidSpec").await?;
+    object
+        .patch(json!({"spec": {"uri": host.uri(Mode::System), "hostKeyFingerprint": WRONG_PIN}}))
+        .await?;
+    object.reason("Ready", "HostKeyMismatch").await.map(drop)
+}
+
+#[tokio::test]
 async fn a_jump_host_carries_the_connection_and_is_pinned_too() -> Result<()> {
     let (namespace, host, jump) = tokio::try_join!(Namespace::new(), Host::boot(), Host::boot())?;
-    jump.sh("sed -i /DisableForwarding/d /etc/ssh/sshd_config.d/lab.conf
-             pid=$(cat /run/sshd.pid); kill $pid; tail --pid=$pid -s 0.05 -f /dev/null; lab-start sshd")
-        .await?;
+    jump.allow_forwarding().await?;
     namespace
         .apply(secret(
             "jump",

@@ -63,6 +63,28 @@ async fn an_unusable_kubeconfig_shows_on_the_machine_until_it_is_mended() -> Res
 }
 
 #[tokio::test]
+async fn a_deleted_machine_s_node_goes_once_its_cluster_answers_again() -> Result<()> {
+    let (namespace, _host) = lab().await?;
+    let relay = Relay::to(format!("{ADDRESS}:{PORT}").parse()?)?;
+    set_kubeconfig(&namespace, "lab", |config| through(&relay, config)).await?;
+    // The other machine keeps the controller's picture of the cluster.
+    let (leaving, staying) = tokio::try_join!(
+        namespace.machine("leaving", json!({})),
+        namespace.machine("staying", json!({}))
+    )?;
+    let ((_, node), _) = tokio::try_join!(join(&namespace, &leaving), join(&namespace, &staying))?;
+
+    relay.cut();
+    leaving.remove().await?;
+    let failed = async || {
+        Ok(namespace.controller.log()?.contains("failed to delete the Node").then_some(()))
+    };
+    eventually("a first attempt", failed).await?;
+    relay.restore();
+    node.gone().await
+}
+
+#[tokio::test]
 async fn a_hanging_cluster_holds_up_no_other_and_no_deletion() -> Result<()> {
     let (namespace, _host) = lab().await?;
     namespace.controller.start_with(&["--max-concurrent-reconciles", "1"], &[]).await?;

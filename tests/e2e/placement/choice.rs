@@ -68,6 +68,10 @@ async fn failure_domains_are_offered_and_obeyed_and_a_control_plane_is_spread() 
         machine.adopt_with(EMPTY_CLOUD_CONFIG).await?;
         assert_eq!(host_of(&machine).await?, expected, "{name}");
     }
+
+    small.patch(json!({"spec": {"unschedulable": true}})).await?;
+    let closed = |cluster: &Value| cluster["status"]["failureDomains"][0]["controlPlane"] == false;
+    cluster.wait("the cordoned domain to be withdrawn", closed).await?;
     Ok(())
 }
 

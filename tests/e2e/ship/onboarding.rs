@@ -102,12 +102,11 @@ async fn it_logs_in_only_where_the_user_trusts_the_key() -> Result<()> {
     assert!(!outcome.passed && !outcome.checklist.contains("hunter2"), "{}", outcome.checklist);
 
     // The host is its own jump host.
-    host.sh("sed -i /DisableForwarding/d /etc/ssh/sshd_config.d/lab.conf; kill -HUP $(cat /run/sshd.pid)")
-        .await?;
+    host.allow_forwarding().await?;
     fs::write(home.path().join("known"), format!("{address} {key}\n"))?;
     let arguments = format!("{uri} --known-hosts known --jump-host caplv@{address} {FITS_THE_LAB}");
-    let passing = async || Ok(Some(check(&home, &host, &arguments).await?).filter(|it| it.passed));
-    let outcome = eventually("sshd to forward", passing).await?;
+    let outcome = check(&home, &host, &arguments).await?;
+    assert!(outcome.passed, "{}", outcome.checklist);
     assert_eq!(outcome.manifest.matches(&pin).count(), 2, "{}", outcome.manifest);
     Ok(())
 }

@@ -247,6 +247,14 @@ impl Host {
         self.sh(&format!("echo '{rule}' >/etc/sudoers.d/caplv")).await.map(drop)
     }
 
+    /// Lets it serve as a jump host.
+    pub async fn allow_forwarding(&self) -> Result<()> {
+        self.sh("sed -i /DisableForwarding/d /etc/ssh/sshd_config.d/lab.conf
+                 pid=$(cat /run/sshd.pid); kill $pid; tail --pid=$pid -s 0.05 -f /dev/null; lab-start sshd")
+            .await
+            .map(drop)
+    }
+
     /// Makes libvirtd log, to `/run/calls`, when each call arrives and when its reply leaves.
     pub async fn log_calls(&self) -> Result<()> {
         self.sh("virt-admin 'daemon-log-filters 2:rpc.netserverclient; daemon-log-outputs 2:file:/run/calls'").await.map(drop)

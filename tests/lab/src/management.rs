@@ -77,6 +77,12 @@ impl ApiServer {
         command.env("KUBECONFIG", account("caplv-webhook").await?);
         command.arg(format!("--webhook-port={webhook_port}"));
         command.arg("--webhook-cert-path").arg(&directory);
+        // The lab's own webhook has the default names.
+        for (flag, usual, own) in [("name", "tls.crt", "chain.pem"), ("key", "tls.key", "key.pem")]
+        {
+            fs::rename(directory.join(usual), directory.join(own))?;
+            command.arg(format!("--webhook-cert-{flag}={own}"));
+        }
         let mut webhook = Daemon::start(&format!("{name}-webhook"), &mut command)?;
         webhook.ready_on(health).await?;
         Ok((webhook, account("caplv-controller").await?))

@@ -160,16 +160,24 @@ impl Registry {
 }
 
 /// MinIO, with the buckets `private` and `public`. The login is its access key.
-pub struct Buckets(Server);
+pub struct Buckets {
+    server: Server,
+    region: &'static str,
+}
 
 impl Buckets {
     pub async fn start() -> Result<Self> {
+        Self::in_region("us-east-1").await
+    }
+
+    pub async fn in_region(region: &'static str) -> Result<Self> {
         let server = Server::start("minio", |directory, port, command| {
             fs::copy(directory.join("tls.crt"), directory.join("public.crt"))?;
             fs::copy(directory.join("tls.key"), directory.join("private.key"))?;
             command.envs([
                 ("MINIO_ROOT_USER", USERNAME),
                 ("MINIO_ROOT_PASSWORD", PASSWORD),
+                ("MINIO_SITE_REGION", region),
                 ("MINIO_BROWSER", "off"),
                 ("MINIO_UPDATE", "off"),
             ]);
@@ -178,7 +186,7 @@ impl Buckets {
                 .arg(directory);
             Ok(())
         });
-        let buckets = Self(server.await?);
+        let buckets = Self { server: server.await?, region };
         let read = json!({"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::public/*"});
         let policy = json!({"Version": "2012-10-17", "Statement": [read]}).to_string();
         for (path, body) in [("private", ""), ("public", ""), ("public?policy=", &policy)] {
@@ -188,7 +196,7 @@ impl Buckets {
     }
 
     pub fn endpoint(&self) -> String {
-        self.0.address()
+        self.server.address()
     }
 
     /// Stores a file at `BUCKET/KEY`, which is escaped as in a URL.
@@ -220,7 +228,7 @@ impl Buckets {
         let mut curl = tool("curl");
         // MinIO listens a moment before it serves.
         curl.args(["--silent", "--fail-with-body", "--retry", "5"]).args(flags);
-        curl.args(["--aws-sigv4", &format!("aws:amz:us-east-1:{service}")]);
+        curl.args(["--aws-sigv4", &format!("aws:amz:{}:{service}", self.region)]);
         curl.args(["--user", &format!("{USERNAME}:{PASSWORD}")]);
         run(curl.arg(format!("https://{}/{path}", self.endpoint()))).await
     }

@@ -35,7 +35,8 @@ pub const DOMAIN_BY_NAME: Procedure = quick(23);
 pub const DOMAIN_DEFINE: Procedure = slow(350);
 pub const DOMAIN_START: Procedure = slow(196);
 pub const DOMAIN_START_FROM_XML: Procedure = slow(10);
-pub const DOMAIN_SHUTDOWN: Procedure = slow(33);
+/// It takes no slot: a frozen QEMU would keep that from the very call that kills it.
+pub const DOMAIN_SHUTDOWN: Procedure = quick(33);
 pub const DOMAIN_DESTROY: Procedure = slow(12);
 pub const DOMAIN_UNDEFINE: Procedure = slow(231);
 pub const DOMAIN_STATE: Procedure = quick(212);
