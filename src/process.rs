@@ -10,6 +10,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
 
 /// kube logs every failed request as an error, even to a new cluster that is still booting. Its
 /// callers say what the failure means.
@@ -45,11 +46,9 @@ pub struct Process {
 impl ProcessFlags {
     /// Starts logging, as RUST_LOG says, and the health probes.
     pub async fn start(&self) -> anyhow::Result<Process> {
-        let chosen = std::env::var(EnvFilter::DEFAULT_ENV).ok().filter(|it| !it.is_empty());
-        let filter = format!("{QUIET_CLIENT},{}", chosen.as_deref().unwrap_or("info"));
-        let log = tracing_subscriber::fmt()
-            .with_env_filter(EnvFilter::builder().parse_lossy(filter))
-            .with_writer(std::io::stderr);
+        let chosen = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
+        let filter = chosen.from_env_lossy().add_directive(QUIET_CLIENT.parse()?);
+        let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
         match self.logging_format {
             LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
             LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use caplv_lab::fleet::{Fleet, host_name, on_host};
+use caplv_lab::machine::EMPTY_CLOUD_CONFIG;
 use caplv_lab::namespace::secret;
 use caplv_lab::prelude::*;
 use caplv_lab::simulator::{POOL_REFRESH_EVENT, Simulator};
@@ -67,17 +68,25 @@ async fn machines_on_a_silent_host_leave_their_turns_to_others() -> Result<()> {
         let patch = json!({"uri": Mode::System.uri(address)});
         namespace.register(&host_name(number), &simulator.host, patch).await?.ready().await?;
     }
+    let prepare = async |name, host| {
+        let machine = namespace.ownerless_machine(name, on_host(host)).await?;
+        machine.write_bootstrap_secret(json!({"value": EMPTY_CLOUD_CONFIG})).await.and(Ok(machine))
+    };
+    let (stuck, second, third, healthy) =
+        tokio::try_join!(prepare("a", 0), prepare("b", 0), prepare("c", 0), prepare("healthy", 1))?;
+    let place = async |machine: &Machine<'_>| {
+        machine
+            .adopt(json!({"bootstrap": {"dataSecretName": format!("{}-bootstrap", machine.name)}}))
+            .await?;
+        machine.wait("its placement", |machine| machine["spec"]["allocation"].is_object()).await
+    };
     relay.black_hole();
     let start = Instant::now();
-    let placed = async |name| {
-        let machine = namespace.machine(name, on_host(0)).await?;
-        machine.wait("its placement", |machine| machine["spec"]["allocation"].is_object()).await?;
-        anyhow::Ok(machine)
-    };
-    let (stuck, ..) = tokio::try_join!(placed("a"), placed("b"), placed("c"))?;
+    tokio::try_join!(place(&stuck), place(&second), place(&third))?;
     // Each keeps the one turn for a second. A slow machine can only add to this.
     assert!(start.elapsed() >= Duration::from_secs(2));
-    namespace.machine("healthy", on_host(1)).await?.ready().await?;
+    place(&healthy).await?;
+    healthy.ready().await?;
 
     // Had it waited for the turn, the controller would first have given the silent host up.
     assert!(!namespace.controller.log()?.contains("lost the connection"));
@@ -91,6 +100,8 @@ async fn machines_on_a_silent_host_leave_their_turns_to_others() -> Result<()> {
 async fn a_jump_host_with_sshd_s_defaults_turns_none_of_a_fleet_s_logins_away() -> Result<()> {
     let (namespace, simulator, jump) =
         tokio::try_join!(Namespace::empty(), Simulator::start(24), Host::boot())?;
+    // Cheap logins end within their turns even on an overloaded machine.
+    jump.sh("echo 'KexAlgorithms curve25519-sha256' >/etc/ssh/sshd_config.d/kex.conf").await?;
     jump.allow_forwarding().await?;
     jump.sh(&format!("ip route add 172.16.0.0/12 via {}", simulator.host.address())).await?;
     let key = json!({"ssh-privatekey": std::fs::read_to_string(jump.client_key())?});

@@ -60,18 +60,25 @@ pub(super) fn kubeconfig_of(cluster: &Key) -> Key {
     Key::new(&cluster.namespace, &format!("{}-kubeconfig", cluster.name))
 }
 
+impl Access {
+    fn to(context: &Context, cluster: &Key) -> Option<Self> {
+        if context.options.local_cluster.as_ref() == Some(cluster) {
+            return Some(Self::Local);
+        }
+        let secret = kubeconfig_of(cluster);
+        let version = context.caches.secrets.get(&secret)?.resource_version();
+        Some(Self::Kubeconfig { secret, version })
+    }
+}
+
 impl Workloads {
     /// `None` while there is no way to reach the cluster.
     pub(super) fn get(context: &Arc<Context>, cluster: &Key) -> Option<Arc<Workload>> {
-        let access = if context.options.local_cluster.as_ref() == Some(cluster) {
-            Access::Local
-        } else {
-            let secret = kubeconfig_of(cluster);
-            let version = context.caches.secrets.get(&secret)?.resource_version();
-            Access::Kubeconfig { secret, version }
-        };
-        let start = || Workload::start(context, cluster, access.clone());
-        Some(context.workloads.0.get(cluster, |workload| workload.access == access, start))
+        // Read again under the lock, or a slow task could put back an older kubeconfig's client.
+        let (earlier, now) = (Access::to(context, cluster)?, || Access::to(context, cluster));
+        let is_current = |workload: &Workload| now().is_none_or(|now| now == workload.access);
+        let start = || Workload::start(context, cluster, now().unwrap_or(earlier));
+        Some(context.workloads.0.get(cluster, is_current, start))
     }
 }
 

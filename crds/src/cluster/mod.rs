@@ -109,7 +109,7 @@ pub struct Initialization {
 pub struct FailureDomain {
     /// The failureDomain of one or more hosts.
     pub name: String,
-    /// Whether control-plane machines may run there; always true.
+    /// Whether control-plane machines may run there; false while all of its hosts are cordoned.
     #[serde(default)]
     pub control_plane: bool,
 }
