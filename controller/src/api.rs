@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 
 use crate::condition::shorten;
 use crate::context::Context;
-use crate::watch::{Cache, Key};
+use crate::watch::{Cache, Key, Lean};
 
 const NAME: &str = "caplv-controller";
 const REQUEST_DEADLINE: Duration = Duration::from_secs(45);
@@ -103,7 +103,7 @@ pub async fn read_secret(client: &Client, key: &Key) -> kube::Result<Option<Secr
 }
 
 impl Context {
-    fn api<K: Namespaced>(&self, object: &K) -> Api<K> {
+    fn api<K: Namespaced>(&self, object: &K) -> Api<Lean<K>> {
         Api::namespaced(self.client.clone(), &object.namespace().unwrap_or_default())
     }
 
@@ -119,7 +119,9 @@ impl Context {
     ) -> kube::Result<Option<Arc<K>>> {
         let named = ListParams::default().fields(&format!("metadata.name={}", object.name_any()));
         let mut stored = self.requests.send(self.api(object).list(&named)).await?.into_iter();
-        Ok(stored.find(|stored| stored.uid() == object.uid()).map(|stored| cache.written(stored)))
+        Ok(stored
+            .find(|stored| stored.uid() == object.uid())
+            .map(|Lean(stored)| cache.written(stored)))
     }
 
     pub async fn merge<K: Namespaced>(
@@ -129,7 +131,7 @@ impl Context {
         patch: Value,
     ) -> kube::Result<Arc<K>> {
         let (api, name, patch) = (self.api(object), object.name_any(), Patch::Merge(patch));
-        let written = self.requests.send(api.patch(&name, &patch_params(), &patch)).await?;
+        let Lean(written) = self.requests.send(api.patch(&name, &patch_params(), &patch)).await?;
         Ok(cache.written(written))
     }
 
@@ -168,7 +170,8 @@ impl Context {
         let patch =
             Patch::Json::<()>(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
         let (api, name) = (self.api(&*object), object.name_any());
-        let written = self.requests.send(api.patch_status(&name, &patch_params(), &patch)).await?;
+        let Lean(written) =
+            self.requests.send(api.patch_status(&name, &patch_params(), &patch)).await?;
         Ok(cache.written(written))
     }
 

@@ -15,9 +15,9 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::Key;
+use super::{Key, Lean};
 
-/// A page is parsed whole, and each object's managed fields take many times its own room.
+/// A page is held whole, as text and parsed.
 const PAGE: u32 = 100;
 
 pub struct Change<'a, K> {
@@ -126,7 +126,7 @@ impl<K: Resource> Cache<K> {
     }
 
     /// Follows the API server for ever, and tells `listener` of each change.
-    pub async fn follow(&self, api: Api<K>, listener: impl Fn(Change<K>) + Send + 'static)
+    pub async fn follow(&self, api: Api<Lean<K>>, listener: impl Fn(Change<K>) + Send + 'static)
     where
         K: Clone + Debug + DeserializeOwned + Send + 'static,
     {
@@ -141,7 +141,7 @@ impl<K: Resource> Cache<K> {
         }
     }
 
-    async fn list_and_watch(&self, api: Api<K>, began: Instant)
+    async fn list_and_watch(&self, api: Api<Lean<K>>, began: Instant)
     where
         K: Clone + Debug + DeserializeOwned + Send + 'static,
     {
@@ -151,7 +151,7 @@ impl<K: Resource> Cache<K> {
         while let Some(event) = events.next().await {
             match event {
                 Ok(Event::Init) => listed.clear(),
-                Ok(Event::InitApply(object)) => {
+                Ok(Event::InitApply(Lean(object))) => {
                     listed.insert(self.key_of(&object));
                     self.apply(object);
                 }
@@ -159,8 +159,8 @@ impl<K: Resource> Cache<K> {
                     self.keep_only(&std::mem::take(&mut listed));
                     self.listed.send_replace(Some(began));
                 }
-                Ok(Event::Apply(object)) => self.apply(object),
-                Ok(Event::Delete(object)) => {
+                Ok(Event::Apply(Lean(object))) => self.apply(object),
+                Ok(Event::Delete(Lean(object))) => {
                     self.replace(&Key::of(&object), None, |old| old.is_some())
                 }
                 Err(error) => {
