@@ -12,7 +12,7 @@ use super::footprint::Footprint;
 use super::halt::Halt;
 use super::observe::Domain;
 use super::step::Step;
-use super::{Host, Pass};
+use super::{Host, Pass, plan};
 use crate::host;
 use crate::staging::Staged;
 
@@ -66,7 +66,7 @@ impl Pass<'_> {
                 if domain.mark.stop.is_none() && has_rebooted(host, footprint).await? =>
             {
                 self.check_memory(host).await?;
-                Step::Start(footprint.uuid).run(&host.link).await?;
+                plan::restart(domain, footprint).apply(&host.link).await?;
                 return Err(self.await_start());
             }
             _ => {}

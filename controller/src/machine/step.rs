@@ -36,6 +36,8 @@ pub enum Step {
         content: Bytes,
     },
     DeleteVolume(Volume),
+    /// Deletes a file that libvirt may not list yet.
+    DeleteStray(Pool, String),
     /// Writes over a volume that is at least as long, and so needs no more space.
     OverwriteVolume(Volume, Bytes),
     RemoveConsoleLog(ConsoleLog),
@@ -142,6 +144,10 @@ impl Step {
             Self::DeleteVolume(volume) => {
                 _ = libvirt.delete_volume(volume).await.unless(&[Code::NO_VOLUME])?
             }
+            Self::DeleteStray(pool, name) => {
+                libvirt.refresh_pool(pool).await?;
+                libvirt.delete_volume(&pool.volume(name)).await.unless(&[Code::NO_VOLUME])?;
+            }
             Self::DefineNetwork(network) => libvirt.define_network(network).await?,
             Self::StartNetwork(network) => libvirt.start_network(network).await?,
             Self::RemoveNetwork(network) => {
@@ -201,6 +207,7 @@ impl fmt::Display for Step {
             Self::DeleteVolume(volume) => {
                 write!(out, "delete volume {}/{}", volume.pool, volume.name)
             }
+            Self::DeleteStray(pool, name) => write!(out, "delete volume {}/{name}", pool.name),
             Self::DefineNetwork(nat) => write!(out, "define network {}", nat.network.name),
             Self::StartNetwork(network) => write!(out, "start network {}", network.name),
             Self::RemoveNetwork(network) => write!(out, "remove network {}", network.name),

@@ -80,7 +80,7 @@ impl MachineReconciler {
             pass.next = Some(self.restarts.backoff.fail());
         }
         if restart {
-            self.restarts.attempt(pass, host, footprint).await?;
+            self.restarts.attempt(pass, host, plan::restart(&domain, footprint)).await?;
         } else {
             self.restarts.due = None;
         }
@@ -93,13 +93,13 @@ impl Restarts {
         &mut self,
         pass: &mut Pass<'_>,
         host: &Host,
-        footprint: &Footprint,
+        restart: Plan,
     ) -> Result<(), Halt> {
         if self.due.is_some_and(|due| due <= Instant::now()) {
             (self.due, self.last) = (None, Some(Instant::now()));
             let started = async {
                 pass.check_memory(host).await?;
-                Ok(Step::Start(footprint.uuid).run(&host.link).await?)
+                Ok(restart.apply(&host.link).await?)
             };
             self.last_failure = match started.await {
                 Ok(()) => None,

@@ -17,6 +17,26 @@ async fn lab() -> Result<(Namespace, Host)> {
 }
 
 #[tokio::test]
+async fn an_overlay_that_a_dead_daemon_left_in_a_tmpfs_blocks_no_restart() -> Result<()> {
+    let (namespace, host) = lab().await?;
+    host.install_caplv_host().await?;
+    let machine = namespace.machine("worker", crate::lifecycle::tmpfs::ephemeral("64M")).await?;
+    machine.ready().await?;
+    namespace.controller.kill();
+    let name = machine.domain_name();
+    host.sh(&format!(
+        "overlay=$(ls /run/caplv/*/*.TRANSIENT-*); cp $overlay /tmp/overlay
+         kill -KILL $(cat /run/libvirt/qemu/{name}.pid)
+         until [ \"$(virsh domstate {name})\" = 'shut off' ]; do sleep 0.1; done
+         cp /tmp/overlay $overlay; ! virsh start {name}"
+    ))
+    .await?;
+    namespace.controller.start().await?;
+    let is_back = async || Ok((host.virsh("list --name").await? == name).then_some(()));
+    eventually("the restart", is_back).await
+}
+
+#[tokio::test]
 async fn a_clone_that_does_not_fit_gives_the_space_back() -> Result<()> {
     let (namespace, host) = lab().await?;
     host.sh("qemu-io -c 'write -P 7 0 16M' /var/lib/libvirt/images/blank.qcow2").await?;

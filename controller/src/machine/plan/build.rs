@@ -3,6 +3,7 @@
 use caplv_crds::machine::RootStorage;
 use caplv_libvirt::{DomainState, ShutoffReason, Volume};
 
+use super::restart::remove_overlay;
 use super::wants_autostart;
 use crate::machine::blueprint::{Blueprint, Order};
 use crate::machine::footprint::Home;
@@ -78,5 +79,6 @@ fn clear_the_ground(order: &Order<'_>, site: &Site) -> Plan {
             stale.extend(footprint.home_volumes().map(|name| home.volume(name)));
         }
     }
-    plan.then(stale.into_iter().map(Step::DeleteVolume))
+    let overlay = site.domain.ours().and_then(|domain| remove_overlay(domain, footprint));
+    plan.then(stale.into_iter().map(Step::DeleteVolume)).then(overlay)
 }

@@ -2,8 +2,10 @@
 
 mod build;
 mod remove;
+mod restart;
 mod tend;
 
 pub use build::{build, has_started};
 pub use remove::remove;
+pub use restart::restart;
 pub use tend::{Tending, tend, wants_autostart, yield_to_owner};
