@@ -87,6 +87,9 @@ impl Site {
         {
             holdings.retain(|line| !is_marker(line) && !line.ends_with(&staged));
         }
+        // A daemon that dies in a destroy can leave this file of its own with no domain behind it.
+        // What runs is counted by its process.
+        holdings.retain(|line| !line.starts_with("running ") || self.furnished.contains(line));
         let guests = self.guests()?;
         let guests = guests.iter().map(|guest| format!("QEMU of {}", guest.machine));
         let new = holdings.difference(&self.furnished).cloned().chain(guests);
