@@ -784,7 +784,9 @@ spec:
                   properties:
                     controlPlane:
                       default: false
-                      description: Whether control-plane machines may run there; false while all of its hosts are cordoned.
+                      description: >-
+                        Whether control-plane machines may run there; false while all of its hosts are
+                        cordoned.
                       type: boolean
                     name:
                       description: The failureDomain of one or more hosts.

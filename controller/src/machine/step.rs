@@ -36,7 +36,7 @@ pub enum Step {
         content: Bytes,
     },
     DeleteVolume(Volume),
-    /// Deletes a file that libvirt may not list yet.
+    /// Deletes a file that libvirt may not list yet, if its pool is still there.
     DeleteStray(Pool, String),
     /// Writes over a volume that is at least as long, and so needs no more space.
     OverwriteVolume(Volume, Bytes),
@@ -145,8 +145,11 @@ impl Step {
                 _ = libvirt.delete_volume(volume).await.unless(&[Code::NO_VOLUME])?
             }
             Self::DeleteStray(pool, name) => {
-                libvirt.refresh_pool(pool).await?;
-                libvirt.delete_volume(&pool.volume(name)).await.unless(&[Code::NO_VOLUME])?;
+                libvirt.refresh_pool(pool).await.unless(&[Code::NO_POOL])?;
+                libvirt
+                    .delete_volume(&pool.volume(name))
+                    .await
+                    .unless(&[Code::NO_POOL, Code::NO_VOLUME])?;
             }
             Self::DefineNetwork(network) => libvirt.define_network(network).await?,
             Self::StartNetwork(network) => libvirt.start_network(network).await?,

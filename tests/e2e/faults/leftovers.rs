@@ -24,16 +24,26 @@ async fn an_overlay_that_a_dead_daemon_left_in_a_tmpfs_blocks_no_restart() -> Re
     machine.ready().await?;
     namespace.controller.kill();
     let name = machine.domain_name();
+    let crash = format!(
+        "kill -KILL $(cat /run/libvirt/qemu/{name}.pid)
+         until [ \"$(virsh domstate {name})\" = 'shut off' ]; do sleep 0.1; done"
+    );
     host.sh(&format!(
-        "overlay=$(ls /run/caplv/*/*.TRANSIENT-*); cp $overlay /tmp/overlay
-         kill -KILL $(cat /run/libvirt/qemu/{name}.pid)
-         until [ \"$(virsh domstate {name})\" = 'shut off' ]; do sleep 0.1; done
+        "overlay=$(ls /run/caplv/*/*.TRANSIENT-*); cp $overlay /tmp/overlay; {crash}
          cp /tmp/overlay $overlay; ! virsh start {name}"
     ))
     .await?;
     namespace.controller.start().await?;
     let is_back = async || Ok((host.virsh("list --name").await? == name).then_some(()));
-    eventually("the restart", is_back).await
+    eventually("the restart", &is_back).await?;
+
+    // A start needs no pool, and the host's owner may have removed it.
+    machine.ready().await?;
+    namespace.controller.kill();
+    host.virsh(&format!("'pool-destroy {name}-pool; pool-undefine {name}-pool'")).await?;
+    host.sh(&crash).await?;
+    namespace.controller.start().await?;
+    eventually("the second restart", &is_back).await
 }
 
 #[tokio::test]
