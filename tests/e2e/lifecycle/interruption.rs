@@ -5,6 +5,10 @@ use caplv_lab::prelude::*;
 use super::tmpfs::{ephemeral, install_caplv_host};
 use super::{assert_says, field};
 
+/// Does systemd's part, since libvirtd 9.0 can die when a client vanishes in the middle of a call.
+const RESTART_ON_FAILURE: &str = "exec >/dev/null 2>&1
+    while sleep 1; do kill -0 $(cat /run/libvirtd.pid) || lab-start libvirtd || true; done";
+
 /// Runs `start`, and kills the controller after its `count`th change, unless `finished` comes first.
 async fn interrupt(
     (namespace, host): (&Namespace, &Host),
@@ -31,6 +35,7 @@ async fn converges_after_every_step(patch: Value, least_steps: u32) -> Result<()
     install_caplv_host(&host).await?;
     std::fs::write(host.path("/usr/local/bin/virt-ssh-helper")?, include_str!("interrupt.py"))?;
     host.sh("chmod +x /usr/local/bin/virt-ssh-helper").await?;
+    let _supervisor = host.command(RESTART_ON_FAILURE)?.kill_on_drop(true).spawn()?;
     namespace.register("lab", &host, json!({})).await?.ready().await?;
     let (lab, before) = ((&namespace, &host), host.snapshot().await?);
     let machine = namespace.machine_named("worker")?;
