@@ -35,15 +35,15 @@ impl Campaign {
         Ok(())
     }
 
-    /// Counts a finding, and shows what the controllers last logged of the machine that it names.
+    /// Counts a finding, and shows what the controllers last logged of the machines that it names.
     pub(super) fn record(&self, counter: super::Counter, what: String) {
         if self.findings.has(&(counter, what.clone())) {
             return;
         }
         let is_machine =
             |word: &&str| word.strip_prefix('m').is_some_and(|n| n.parse::<u32>().is_ok());
-        if let Some(name) = what.split(|c: char| !c.is_alphanumeric()).find(is_machine) {
-            let logs: String = self.rig.replicas.controllers().flat_map(|it| it.log()).collect();
+        let logs: String = self.rig.replicas.controllers().flat_map(|it| it.log()).collect();
+        for name in what.split(|c: char| !c.is_alphanumeric()).filter(is_machine) {
             let object = format!("object={NAMESPACE}/{name}}}");
             let mut lines: Vec<_> = logs.lines().filter(|line| line.contains(&object)).collect();
             lines.sort_unstable();
