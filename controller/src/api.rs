@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
 
+use caplv_crds::Lean;
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ListParams, Patch, PatchParams};
@@ -16,7 +17,7 @@ use tokio::sync::Semaphore;
 
 use crate::condition::shorten;
 use crate::context::Context;
-use crate::watch::{Cache, Key, Lean};
+use crate::watch::{Cache, Key};
 
 const NAME: &str = "caplv-controller";
 const REQUEST_DEADLINE: Duration = Duration::from_secs(45);
@@ -119,9 +120,7 @@ impl Context {
     ) -> kube::Result<Option<Arc<K>>> {
         let named = ListParams::default().fields(&format!("metadata.name={}", object.name_any()));
         let mut stored = self.requests.send(self.api(object).list(&named)).await?.into_iter();
-        Ok(stored
-            .find(|stored| stored.uid() == object.uid())
-            .map(|Lean(stored)| cache.written(stored)))
+        Ok(stored.find(|stored| stored.uid() == object.uid()).map(|stored| cache.written(stored)))
     }
 
     pub async fn merge<K: Namespaced>(
@@ -131,7 +130,7 @@ impl Context {
         patch: Value,
     ) -> kube::Result<Arc<K>> {
         let (api, name, patch) = (self.api(object), object.name_any(), Patch::Merge(patch));
-        let Lean(written) = self.requests.send(api.patch(&name, &patch_params(), &patch)).await?;
+        let written = self.requests.send(api.patch(&name, &patch_params(), &patch)).await?;
         Ok(cache.written(written))
     }
 
@@ -170,8 +169,7 @@ impl Context {
         let patch =
             Patch::Json::<()>(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
         let (api, name) = (self.api(&*object), object.name_any());
-        let Lean(written) =
-            self.requests.send(api.patch_status(&name, &patch_params(), &patch)).await?;
+        let written = self.requests.send(api.patch_status(&name, &patch_params(), &patch)).await?;
         Ok(cache.written(written))
     }
 

@@ -19,7 +19,6 @@ mod metrics;
 mod move_label;
 mod run;
 mod secret_users;
-mod shared;
 mod ssh;
 mod staging;
 mod template;

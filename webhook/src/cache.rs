@@ -6,7 +6,7 @@ use std::mem;
 use std::pin::pin;
 use std::sync::Arc;
 
-use caplv_crds::{Kind, Known, LibvirtCluster, LibvirtHost, LibvirtMachine, ObjectKey};
+use caplv_crds::{Kind, Known, Lean, LibvirtCluster, LibvirtHost, LibvirtMachine, ObjectKey};
 use futures::StreamExt;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client};
@@ -50,7 +50,7 @@ impl Cache {
 
     async fn follow<K: Kind + Debug>(
         self: Arc<Self>,
-        api: Api<K>,
+        api: Api<Lean<K>>,
         forget: Forget,
         listed: oneshot::Sender<()>,
     ) {
@@ -62,11 +62,13 @@ impl Cache {
         while let Some(event) = events.next().await {
             match event {
                 Ok(watcher::Event::Init) => unmentioned.extend(present.drain()),
-                Ok(watcher::Event::Apply(mut object) | watcher::Event::InitApply(mut object)) => {
+                Ok(
+                    watcher::Event::Apply(Lean(mut object))
+                    | watcher::Event::InitApply(Lean(mut object)),
+                ) => {
                     let key = ObjectKey::of(&object);
                     unmentioned.remove(&key);
                     present.insert(key);
-                    object.meta_mut().managed_fields = None;
                     object.meta_mut().annotations = None;
                     object.add_to(&mut self.0.write());
                 }

@@ -1,6 +1,5 @@
 //! One download for all who ask, read while it arrives, and stopped when the last of them leaves.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -12,6 +11,7 @@ use caplv_crds::cluster::Source;
 use caplv_crds::value::Sha256;
 use tokio::sync::{Mutex, Semaphore, mpsc, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
+use weak_table::WeakValueHashMap;
 
 use crate::cache::{Cache, Draft};
 use crate::transport::{self, Opened};
@@ -49,7 +49,7 @@ pub enum Piece {
 
 pub struct Images {
     cache: Cache,
-    running: Mutex<HashMap<Request, Weak<Download>>>,
+    running: Mutex<WeakValueHashMap<Request, Weak<Download>>>,
     turns: Arc<Semaphore>,
 }
 
@@ -82,8 +82,8 @@ impl Images {
 
     pub async fn fetch(&self, request: Request) -> Result<Arc<Download>> {
         let mut running = self.running.lock().await;
-        running.retain(|_, download| download.upgrade().is_some_and(|it| !it.has_failed()));
-        if let Some(download) = running.get(&request).and_then(Weak::upgrade) {
+        running.retain(|_, download| !download.has_failed());
+        if let Some(download) = running.get(&request) {
             return Ok(download);
         }
         let (cache, receipt) = (self.cache.clone(), request.receipt(request.source.sha256));
@@ -101,7 +101,7 @@ impl Images {
         let download =
             Arc::new(Download { file, progress, _stop: Some(stop.clone().drop_guard()) });
         let (weak, turns) = (Arc::downgrade(&download), self.turns.clone());
-        running.insert(request.clone(), weak.clone());
+        running.insert(request.clone(), download.clone());
         tokio::spawn(stop.run_until_cancelled_owned(async move {
             let turn = turns.acquire().await;
             let received = receive(&request, draft, &report).await;

@@ -1,12 +1,14 @@
 //! Paces SSH logins. All of a large fleet's at once would starve each other past their deadlines.
 
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use caplv_crds::ValidHost;
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
+use weak_table::WeakValueHashMap;
 
-use crate::shared::Shared;
 use crate::watch::hold;
 
 const AT_ONCE: usize = 32;
@@ -17,7 +19,9 @@ const TURN: Duration = Duration::from_secs(3);
 
 /// Each jump host has queues of its own, and all other hosts share theirs.
 #[derive(Default)]
-pub struct Logins(Shared<Option<(String, u16)>, Queues>);
+pub struct Logins(Mutex<WeakValueHashMap<Option<JumpHost>, Weak<Queues>>>);
+
+type JumpHost = (String, u16);
 
 /// Hosts that were last found unreachable queue apart, and so delay no other.
 struct Queues {
@@ -36,7 +40,7 @@ impl Logins {
             host.jump_host.as_ref().map(|jump| (jump.address.host.clone(), jump.address.port));
         let turns = if jump.is_some() { JUMPS_AT_ONCE } else { AT_ONCE };
         let make = || Queues { hopeful: Semaphore::new(turns), doubtful: Semaphore::new(turns) };
-        let queues = self.0.get(&jump, |_| true, make);
+        let queues = self.0.lock().entry(jump).or_insert_with(|| Arc::new(make()));
         let queue = if was_unreachable { &queues.doubtful } else { &queues.hopeful };
         hold(queue.acquire().await, sleep(TURN), login).await
     }

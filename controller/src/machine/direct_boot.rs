@@ -5,7 +5,7 @@
 
 use caplv_crds::cluster::BootMode;
 use caplv_libvirt::xml::{Architecture, Kernel, Mark};
-use caplv_libvirt::{DomainState, ShutoffReason};
+use caplv_libvirt::{DomainState, Pool, ShutoffReason};
 
 use super::console::ConsoleLog;
 use super::footprint::Footprint;
@@ -54,6 +54,7 @@ impl Pass<'_> {
         host: &Host,
         footprint: &Footprint,
         domain: &mut Domain,
+        tmpfs_pool: Option<&Pool>,
     ) -> Result<(), Halt> {
         use ShutoffReason::{Shutdown, Unknown};
         match domain.state {
@@ -65,8 +66,7 @@ impl Pass<'_> {
             DomainState::Shutoff(Shutdown | Unknown)
                 if domain.mark.stop.is_none() && has_rebooted(host, footprint).await? =>
             {
-                self.check_memory(host).await?;
-                plan::restart(domain, footprint).apply(&host.link).await?;
+                self.restart(host, plan::restart(domain, footprint, tmpfs_pool)).await?;
                 return Err(self.await_start());
             }
             _ => {}

@@ -40,7 +40,8 @@ impl Pass<'_> {
             return Ok(());
         }
         let _turn = host.link.network_changes.lock().await;
-        let seen = describe(&host.link, host.link.libvirt.networks().await).await?;
+        let listed = host.link.libvirt.networks().await.map_err(Error::from)?;
+        let seen = describe(&host.link, listed).await?;
         let cluster = cluster_name_of(&*self.machine).unwrap_or_default();
         let mark = Mark {
             namespace: self.key.namespace.to_string(),
@@ -93,7 +94,7 @@ impl Pass<'_> {
             true => host.link.libvirt.networks().await,
             false => host.link.libvirt.usable_networks().await,
         };
-        let seen = describe(&host.link, listed).await?;
+        let seen = describe(&host.link, listed.map_err(Error::from)?).await?;
         let steps: Vec<_> = {
             let ledger = self.context.ledger.lock();
             let is_needed = |name: &String, cluster: &str| {
@@ -119,11 +120,8 @@ impl Pass<'_> {
     }
 }
 
-async fn describe(
-    link: &Link,
-    listed: caplv_libvirt::Result<Vec<(Network, bool)>>,
-) -> Result<Vec<Seen>, Error> {
-    let described = listed?.into_iter().map(async |(network, active)| {
+async fn describe(link: &Link, listed: Vec<(Network, bool)>) -> Result<Vec<Seen>, Error> {
+    let described = listed.into_iter().map(async |(network, active)| {
         let description =
             link.libvirt.describe_network(&network).await.unless(&[Code::NO_NETWORK])?;
         Ok::<_, Error>(description.map(|description| Seen { network, active, description }))

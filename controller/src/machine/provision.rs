@@ -82,7 +82,7 @@ impl Building {
         let (site, bootstrap, free_memory) = tokio::join!(
             self.survey(pass, &host, &facts, &footprint, &machine, &name),
             pass.bootstrap(&owner),
-            host.link.libvirt.free_memory(),
+            pass.free_memory(&host),
         );
         let mut site = site?;
         match site.domain.ours() {
@@ -106,7 +106,7 @@ impl Building {
         pass.report_step(BOOTSTRAP_DATA_READY, "Available", &blueprint);
 
         let blueprint = blueprint?;
-        pass.claim_memory(&host, free_memory.map_err(host::Error::from)?).await?;
+        pass.claim_memory(&host, free_memory?).await?;
         // If it has vanished, its room is another's by now.
         pass.context.caches.machines.get(&pass.key).ok_or(Halt::NoNews)?;
 

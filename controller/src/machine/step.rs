@@ -26,6 +26,7 @@ pub enum Step {
         tmpfs: String,
     },
     StartPool(Pool),
+    RefreshPool(Pool),
     RemovePool(Pool),
     CreateVolume(Pool, VolumeDefinition),
     CloneVolume(Pool, VolumeDefinition, Volume),
@@ -36,8 +37,6 @@ pub enum Step {
         content: Bytes,
     },
     DeleteVolume(Volume),
-    /// Deletes a file that libvirt may not list yet, if its pool is still there.
-    DeleteStray(Pool, String),
     /// Writes over a volume that is at least as long, and so needs no more space.
     OverwriteVolume(Volume, Bytes),
     RemoveConsoleLog(ConsoleLog),
@@ -110,6 +109,7 @@ impl Step {
                 libvirt.define_directory_pool(pool, &tmpfs::path(tmpfs)).await?
             }
             Self::StartPool(pool) => libvirt.start_pool(pool).await?,
+            Self::RefreshPool(pool) => libvirt.refresh_pool(pool).await?,
             Self::RemovePool(pool) => {
                 libvirt.stop_pool(pool).await.unless(&[Code::NO_POOL, Code::OPERATION_INVALID])?;
                 libvirt.undefine_pool(pool).await.unless(&[Code::NO_POOL])?;
@@ -143,13 +143,6 @@ impl Step {
             Self::RemoveConsoleLog(log) => log.remove(link).await?,
             Self::DeleteVolume(volume) => {
                 _ = libvirt.delete_volume(volume).await.unless(&[Code::NO_VOLUME])?
-            }
-            Self::DeleteStray(pool, name) => {
-                libvirt.refresh_pool(pool).await.unless(&[Code::NO_POOL])?;
-                libvirt
-                    .delete_volume(&pool.volume(name))
-                    .await
-                    .unless(&[Code::NO_POOL, Code::NO_VOLUME])?;
             }
             Self::DefineNetwork(network) => libvirt.define_network(network).await?,
             Self::StartNetwork(network) => libvirt.start_network(network).await?,
@@ -197,6 +190,7 @@ impl fmt::Display for Step {
             Self::UnmountTmpfs { .. } => write!(out, "unmount the tmpfs with `sudo caplv-host`"),
             Self::DefinePool { pool, .. } => write!(out, "define pool {}", pool.name),
             Self::StartPool(pool) => write!(out, "start pool {}", pool.name),
+            Self::RefreshPool(pool) => write!(out, "refresh pool {}", pool.name),
             Self::RemovePool(pool) => write!(out, "remove pool {}", pool.name),
             Self::CreateVolume(pool, volume) => {
                 write!(out, "create volume {}/{}", pool.name, volume.name)
@@ -210,7 +204,6 @@ impl fmt::Display for Step {
             Self::DeleteVolume(volume) => {
                 write!(out, "delete volume {}/{}", volume.pool, volume.name)
             }
-            Self::DeleteStray(pool, name) => write!(out, "delete volume {}/{name}", pool.name),
             Self::DefineNetwork(nat) => write!(out, "define network {}", nat.network.name),
             Self::StartNetwork(network) => write!(out, "start network {}", network.name),
             Self::RemoveNetwork(network) => write!(out, "remove network {}", network.name),

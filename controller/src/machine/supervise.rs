@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use caplv_crds::keys::MACHINE_FINALIZER;
 use caplv_libvirt::xml::Stop;
-use caplv_libvirt::{DomainState, ShutoffReason};
+use caplv_libvirt::{DomainState, Pool, ShutoffReason};
 use tokio::time::Instant;
 
 use super::footprint::{Footprint, Home};
@@ -59,14 +59,14 @@ impl MachineReconciler {
         }
         pass.report_dhcp_addresses(&host.link, footprint.uuid, &domain, &mut self.dhcp_backoff)
             .await;
-        keep_tmpfs_pool(pass, host, footprint, &domain).await?;
+        let tmpfs_pool = keep_tmpfs_pool(pass, host, footprint, &domain).await?;
         pass.remove_credentials(&host.link, footprint, &mut domain, &mut self.credentials_backoff)
             .await;
         if stopped_with_its_host(host, &domain).await? {
             return Err(Reason::DomainStopped.because("the host is shutting down"));
         }
         if !host.link.is_reclaimed() {
-            pass.end_first_boot(host, footprint, &mut domain).await?;
+            pass.end_first_boot(host, footprint, &mut domain, tmpfs_pool.as_ref()).await?;
         }
         let Tending { plan, stop, restart } = match host.link.is_reclaimed() {
             true => plan::yield_to_owner(&domain, footprint),
@@ -80,11 +80,19 @@ impl MachineReconciler {
             pass.next = Some(self.restarts.backoff.fail());
         }
         if restart {
-            self.restarts.attempt(pass, host, plan::restart(&domain, footprint)).await?;
+            let plan = plan::restart(&domain, footprint, tmpfs_pool.as_ref());
+            self.restarts.attempt(pass, host, plan).await?;
         } else {
             self.restarts.due = None;
         }
         verdict(domain.state, stop, restart, self.restarts.last_failure.as_deref())
+    }
+}
+
+impl Pass<'_> {
+    pub(super) async fn restart(&self, host: &Host, plan: Plan) -> Result<(), Halt> {
+        self.claim_memory(host, self.free_memory(host).await?).await?;
+        Ok(plan.apply(&host.link).await?)
     }
 }
 
@@ -97,11 +105,7 @@ impl Restarts {
     ) -> Result<(), Halt> {
         if self.due.is_some_and(|due| due <= Instant::now()) {
             (self.due, self.last) = (None, Some(Instant::now()));
-            let started = async {
-                pass.check_memory(host).await?;
-                Ok(restart.apply(&host.link).await?)
-            };
-            self.last_failure = match started.await {
+            self.last_failure = match pass.restart(host, restart).await {
                 Ok(()) => None,
                 Err(Halt::Because(_, message)) => Some(message),
                 Err(other) => return Err(other),
@@ -123,27 +127,28 @@ fn lost(why: &str) -> Halt {
         .because(format!("{why}; it cannot join again, so delete the Machine to have it replaced"))
 }
 
-/// Starts the machine's own pool if it is inactive, unless its tmpfs, and so the disk, is gone.
+/// The machine's own pool. An inactive one is started, unless its tmpfs, and so the disk, is gone.
 async fn keep_tmpfs_pool(
     pass: &Pass<'_>,
     host: &Host,
     footprint: &Footprint,
     domain: &Domain,
-) -> Result<(), Halt> {
-    let Home::Tmpfs(uuid) = footprint.home else { return Ok(()) };
+) -> Result<Option<Pool>, Halt> {
+    let Home::Tmpfs(uuid) = footprint.home else { return Ok(None) };
     pass.interests.add(Topic::Libvirt(uuid));
     let pools = observe::pools(&host.link).await?;
-    let inactive = pools.tmpfs(footprint).filter(|state| !state.active);
+    let own = pools.tmpfs(footprint);
+    let inactive = own.filter(|state| !state.active);
     let in_doubt = inactive.is_some() || matches!(domain.state, DomainState::Shutoff(_));
     if in_doubt && host.link.tmpfs(&footprint.stem).await? != Tmpfs::Mounted {
         return Err(lost(
             "the tmpfs that held this machine's disk is gone, as it is after a reboot of the host",
         ));
     }
-    Ok(Plan::default()
-        .then(inactive.map(|state| Step::StartPool(state.pool.clone())))
-        .apply(&host.link)
-        .await?)
+    if let Some(state) = inactive {
+        Step::StartPool(state.pool.clone()).run(&host.link).await?;
+    }
+    Ok(own.map(|state| state.pool.clone()))
 }
 
 /// Such a stop is not recorded, so that autostart brings the domain back. A session daemon exits

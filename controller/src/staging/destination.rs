@@ -45,7 +45,7 @@ impl<'a> Destination<'a> {
         folder: String,
         name: &'a str,
     ) -> Result<Self> {
-        let _turn = staging.turn(&on_host(facts, &folder)).await;
+        let _turn = staging.turn(&on_host(facts, &folder)).lock_owned().await;
         Ok(Self::new(facts, folder::open(libvirt, &folder).await?, folder, name))
     }
 

@@ -116,7 +116,7 @@ impl Worker {
         };
         let libvirt = &link.libvirt;
         let destination = self.destination(libvirt, &facts).await?;
-        let _turn = self.context.staging.turn(&destination.turn).await;
+        let _turn = self.context.staging.turn(&destination.turn).lock_owned().await;
         let outcome = self.stage(&link, &destination).await;
         if outcome.is_err()
             && let Err(error) =

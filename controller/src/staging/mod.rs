@@ -12,22 +12,23 @@ mod rival;
 mod transfer;
 mod turns;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use caplv_crds::cluster::Source;
 use caplv_crds::value::Sha256;
 use caplv_images::Images;
 use caplv_libvirt::{Client, Volume};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Instrument;
+use weak_table::WeakValueHashMap;
 
 use self::destination::Destination;
 pub use self::markers::is_pending;
 use self::turns::Turns;
 use crate::context::{Context, Options};
 use crate::host;
-use crate::shared::Shared;
 use crate::watch::Key;
 
 /// One file, and where it belongs.
@@ -101,8 +102,8 @@ pub struct Job {
 
 pub struct Staging {
     images: Images,
-    jobs: Shared<Wanted, Job>,
-    paths: Shared<String, tokio::sync::Mutex<()>>,
+    jobs: Mutex<WeakValueHashMap<Wanted, Weak<Job>>>,
+    paths: Mutex<WeakValueHashMap<String, Weak<tokio::sync::Mutex<()>>>>,
     uploads: Turns,
 }
 
@@ -110,28 +111,32 @@ impl Staging {
     pub fn new(options: &Options) -> Self {
         Self {
             images: Images::new(options.image_cache_directory.clone(), options.image_cache_bytes),
-            jobs: Shared::default(),
-            paths: Shared::default(),
+            jobs: Mutex::default(),
+            paths: Mutex::default(),
             uploads: Turns::default(),
         }
     }
 
     /// The job at work on this, or a new one.
     pub fn join(context: &Arc<Context>, wanted: &Wanted) -> Arc<Job> {
-        let at_work = |job: &Job| !matches!(*job.state.borrow(), State::Ended(_));
-        context.staging.jobs.get(wanted, at_work, || {
-            let (report, state) = watch::channel(State::Working("starting".into()));
-            let stop = CancellationToken::new();
-            let span = tracing::error_span!(parent: None, "staging", host = %wanted.host, from = %wanted.source.location);
-            let work = job::run(context.clone(), wanted.clone(), report, stop.clone());
-            tokio::spawn(context.stop.clone().run_until_cancelled_owned(work.instrument(span)));
-            Job { state, _stop: stop.drop_guard() }
-        })
+        let mut jobs = context.staging.jobs.lock();
+        let at_work = |job: &Arc<Job>| !matches!(*job.state.borrow(), State::Ended(_));
+        if let Some(job) = jobs.get(wanted).filter(at_work) {
+            return job;
+        }
+        let (report, state) = watch::channel(State::Working("starting".into()));
+        let stop = CancellationToken::new();
+        let span = tracing::error_span!(parent: None, "staging", host = %wanted.host, from = %wanted.source.location);
+        let work = job::run(context.clone(), wanted.clone(), report, stop.clone());
+        tokio::spawn(context.stop.clone().run_until_cancelled_owned(work.instrument(span)));
+        let job = Arc::new(Job { state, _stop: stop.drop_guard() });
+        jobs.insert(wanted.clone(), job.clone());
+        job
     }
 
-    /// Waits until no other task of this process works on this path.
-    async fn turn(&self, path: &String) -> tokio::sync::OwnedMutexGuard<()> {
-        self.paths.get(path, |_| true, Default::default).lock_owned().await
+    /// Held by the one task of this process that works on this path.
+    fn turn(&self, path: &str) -> Arc<tokio::sync::Mutex<()>> {
+        self.paths.lock().entry(path.into()).or_insert_with(Arc::default)
     }
 
     /// Removes an upload that was cut off and that no job is at, as none may ever come.
@@ -144,8 +149,7 @@ impl Staging {
         let Some(destination) = Destination::existing(libvirt, facts, wanted).await? else {
             return Ok(());
         };
-        let turn = self.paths.get(&destination.turn, |_| true, Default::default);
-        let Ok(_turn) = turn.try_lock_owned() else { return Ok(()) };
+        let Ok(_turn) = self.turn(&destination.turn).try_lock_owned() else { return Ok(()) };
         destination.remove_unfinished(libvirt).await?;
         Ok(folder::remove_if_empty(libvirt, &destination.pool, &destination.folder).await?)
     }

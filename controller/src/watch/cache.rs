@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use caplv_crds::Lean;
 use futures::StreamExt;
 use kube::core::ObjectMeta;
 use kube::runtime::WatchStreamExt;
@@ -15,7 +16,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::{Key, Lean};
+use super::Key;
 
 /// A page is held whole, as text and parsed.
 const PAGE: u32 = 100;
@@ -114,7 +115,7 @@ impl<K: Resource> Cache<K> {
     }
 
     /// Takes the API server's answer to a write, unless the watch is already past it.
-    pub fn written(&self, object: K) -> Arc<K>
+    pub fn written(&self, Lean(object): Lean<K>) -> Arc<K>
     where
         K: Clone,
     {
@@ -216,7 +217,6 @@ fn age<K: Resource>(old: &K, new: &K) -> Option<i128> {
 /// Drops the bulkiest metadata. On a Secret, kubectl's annotation holds the secret itself.
 fn slim<K: Resource + Clone>(mut object: K, trim: fn(&mut ObjectMeta)) -> Arc<K> {
     let metadata = object.meta_mut();
-    metadata.managed_fields = None;
     if let Some(annotations) = &mut metadata.annotations {
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
     }

@@ -1,12 +1,10 @@
 //! What wakes a reconciler: caches fed by watches, topics to wait on, and a task for each object.
 
 mod cache;
-mod lean;
 mod topics;
 mod workers;
 
 pub use cache::{Cache, Change, within};
 pub use caplv_crds::ObjectKey as Key;
-pub use lean::Lean;
 pub use topics::{Interests, Topic, Topics};
 pub use workers::{Backoff, Next, Reconciler, Workers, hold};

@@ -1,6 +1,6 @@
 //! One client and one set of watches for each workload cluster, alive while a machine holds them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -11,6 +11,7 @@ use tokio::sync::{Semaphore, SetOnce};
 use tokio::time::{sleep, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
+use weak_table::WeakValueHashMap;
 
 use super::kubeconfig;
 use super::node::Node;
@@ -19,7 +20,6 @@ use super::requests::Requests;
 use crate::api::in_time;
 use crate::condition::causes;
 use crate::context::Context;
-use crate::shared::Shared;
 use crate::watch::{Backoff, Cache, Key, Topic, Topics};
 
 /// A watch that has gone silent looks like a quiet cluster, so the cluster is asked this often.
@@ -28,7 +28,7 @@ const CHECK_DEADLINE: Duration = Duration::from_secs(15);
 const WRITES_AT_ONCE: usize = 16;
 
 #[derive(Default)]
-pub struct Workloads(Shared<Key, Workload>);
+pub struct Workloads(Mutex<WeakValueHashMap<Key, Weak<Workload>>>);
 
 pub struct Workload {
     access: Access,
@@ -74,11 +74,14 @@ impl Access {
 impl Workloads {
     /// `None` while there is no way to reach the cluster.
     pub(super) fn get(context: &Arc<Context>, cluster: &Key) -> Option<Arc<Workload>> {
-        // Read again under the lock, or a slow task could put back an older kubeconfig's client.
-        let (earlier, now) = (Access::to(context, cluster)?, || Access::to(context, cluster));
-        let is_current = |workload: &Workload| now().is_none_or(|now| now == workload.access);
-        let start = || Workload::start(context, cluster, now().unwrap_or(earlier));
-        Some(context.workloads.0.get(cluster, is_current, start))
+        let mut all = context.workloads.0.lock();
+        // Read under the lock, or a slow task could put back an older kubeconfig's client.
+        let access = Access::to(context, cluster)?;
+        all.get(cluster).filter(|workload| workload.access == access).or_else(|| {
+            let workload = Arc::new(Workload::start(context, cluster, access));
+            all.insert(cluster.clone(), workload.clone());
+            Some(workload)
+        })
     }
 }
 

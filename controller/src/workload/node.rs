@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use caplv_crds::Lean;
 use kube::api::{DeleteParams, ObjectMeta, Patch, Preconditions};
 use kube::{Api, Resource, ResourceExt};
 use serde::Deserialize;
@@ -84,7 +85,7 @@ impl View {
     ) -> kube::Result<Arc<Node>> {
         metadata.insert("uid".into(), json!(node.uid()));
         let patch = json!({"metadata": metadata, "spec": spec});
-        let request = async |nodes: Api<Node>| {
+        let request = async |nodes: Api<Lean<Node>>| {
             nodes.patch(&node.name_any(), &patch_params(), &Patch::Merge(patch)).await
         };
         Ok(self.nodes.written(self.ask(request).await?))

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use caplv_crds::Lean;
 use k8s_openapi::api::certificates::v1::CertificateSigningRequest;
 use kube::api::Patch;
 use kube::{Api, Client, ResourceExt};
@@ -84,8 +85,10 @@ impl View {
             "metadata": {"uid": object.uid(), "resourceVersion": object.resource_version()},
             "status": {"conditions": [approved]},
         }));
-        let approve = async |requests: Api<CertificateSigningRequest>| {
-            requests.patch_approval(&object.name_any(), &patch_params(), &patch).await
+        let approve = async |requests: Api<Lean<CertificateSigningRequest>>| {
+            requests
+                .patch_subresource("approval", &object.name_any(), &patch_params(), &patch)
+                .await
         };
         self.requests.cache.written(self.ask(approve).await?);
         Ok(())

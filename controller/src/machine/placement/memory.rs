@@ -6,20 +6,23 @@ use crate::machine::halt::{Halt, Reason};
 use crate::machine::{Host, Pass};
 
 impl Pass<'_> {
-    pub(in crate::machine) async fn check_memory(&self, host: &Host) -> Result<(), Halt> {
-        self.claim_memory(host, host.link.libvirt.free_memory().await.map_err(Error::from)?).await
+    /// In bytes. `None` for a host that overcommits, and so takes a machine whatever it has free.
+    pub(in crate::machine) async fn free_memory(&self, host: &Host) -> Result<Option<u64>, Error> {
+        let stored = self.context.caches.hosts.get(&host.key);
+        if stored.is_some_and(|host| host.spec.overcommits_memory()) {
+            return Ok(None);
+        }
+        Ok(Some(host.link.libvirt.free_memory().await?))
     }
 
     /// From now on the machine's memory counts against others, so it must lack nothing else.
     pub(in crate::machine) async fn claim_memory(
         &self,
         host: &Host,
-        free_bytes: u64,
+        free_bytes: Option<u64>,
     ) -> Result<(), Halt> {
         let (context, spec) = (self.context, &self.machine.spec);
-        let overcommits =
-            context.caches.hosts.get(&host.key).is_some_and(|host| host.spec.overcommits_memory());
-        let Some(allocation) = spec.allocation.filter(|_| !overcommits) else { return Ok(()) };
+        let Some((allocation, free_bytes)) = spec.allocation.zip(free_bytes) else { return Ok(()) };
         let tmpfs_mb = if spec.is_provisioned() { 0 } else { allocation.ephemeral_mb };
         let wanted_mb = allocation.memory_mb.saturating_add(tmpfs_mb).unsigned_abs();
 

@@ -3,7 +3,7 @@
 use caplv_crds::machine::RootStorage;
 use caplv_libvirt::{DomainState, ShutoffReason, Volume};
 
-use super::restart::remove_overlay;
+use super::restart::then_remove_overlay;
 use super::wants_autostart;
 use crate::machine::blueprint::{Blueprint, Order};
 use crate::machine::footprint::Home;
@@ -79,6 +79,9 @@ fn clear_the_ground(order: &Order<'_>, site: &Site) -> Plan {
             stale.extend(footprint.home_volumes().map(|name| home.volume(name)));
         }
     }
-    let overlay = site.domain.ours().and_then(|domain| remove_overlay(domain, footprint));
-    plan.then(stale.into_iter().map(Step::DeleteVolume)).then(overlay)
+    plan = plan.then(stale.into_iter().map(Step::DeleteVolume));
+    match (site.domain.ours(), &footprint.home) {
+        (Some(domain), Home::Tmpfs(_)) => then_remove_overlay(plan, domain, footprint, home),
+        _ => plan,
+    }
 }

@@ -126,11 +126,11 @@ impl<K: Resource> Resource for Lean<K> {
 
 #[cfg(test)]
 mod tests {
-    use k8s_openapi::api::core::v1::ConfigMap;
+    use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+    use kube::core::PartialObjectMeta;
     use serde_json::json;
 
     use super::*;
-    use crate::context::SecretMetadata;
 
     #[test]
     fn all_but_the_managed_fields_is_read() {
@@ -144,6 +144,6 @@ mod tests {
 
     #[test]
     fn a_secret_is_still_asked_for_without_its_data() {
-        assert!(Lean::<SecretMetadata>::metadata_api());
+        assert!(Lean::<PartialObjectMeta<Secret>>::metadata_api());
     }
 }
