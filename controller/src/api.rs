@@ -83,10 +83,11 @@ pub fn patch_params() -> PatchParams {
     PatchParams { field_manager: Some(NAME.into()), ..PatchParams::default() }
 }
 
-/// A merge patch's metadata that gives `object` this finalizer, or takes it away.
-pub fn with_finalizer(object: &impl Resource, finalizer: &str, wanted: bool) -> Value {
-    let others = object.finalizers().iter().map(String::as_str).filter(|other| *other != finalizer);
-    let finalizers: Vec<_> = others.chain(wanted.then_some(finalizer)).collect();
+/// A merge patch's metadata that takes the finalizer `old` off `object`, and puts `new` on.
+pub fn swap_finalizer(object: &impl Resource, old: &str, new: Option<&str>) -> Value {
+    let all = object.finalizers().iter().map(String::as_str);
+    let others = all.filter(|other| *other != old && Some(*other) != new);
+    let finalizers: Vec<_> = others.chain(new).collect();
     // A list is replaced whole, so the patch must apply to the very version that we read.
     json!({"resourceVersion": object.resource_version(), "finalizers": finalizers})
 }
@@ -144,8 +145,8 @@ impl Context {
         if has_finalizer(&*object, finalizer) == wanted {
             return Ok(object);
         }
-        self.merge(cache, &object, json!({"metadata": with_finalizer(&*object, finalizer, wanted)}))
-            .await
+        let metadata = swap_finalizer(&*object, finalizer, wanted.then_some(finalizer));
+        self.merge(cache, &object, json!({"metadata": metadata})).await
     }
 
     /// Replaces the status if it differs. Others' changes to the object do not get in the way.

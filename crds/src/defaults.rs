@@ -27,6 +27,13 @@ pub fn apply<K: Kind>(spec: &mut Value, old_spec: Option<&Value>) -> Vec<Add> {
     patch
 }
 
+/// The patch that gives a new object its kind's first finalizer.
+pub fn finalizer<K: Kind>(spec: &Value, brought: &[String]) -> Option<Add> {
+    let ours = K::first_finalizer(spec, brought)?;
+    let value = brought.iter().map(String::as_str).chain([ours]).collect();
+    Some(Add { path: "/metadata/finalizers".into(), value })
+}
+
 /// A JSON object that is being filled in.
 pub struct Defaults<'a> {
     object: &'a mut Map<String, Value>,

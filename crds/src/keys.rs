@@ -4,6 +4,9 @@ pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
 pub const API_VERSION: &str = "infrastructure.cluster.x-k8s.io/v1alpha1";
 
 pub const MACHINE_FINALIZER: &str = "infrastructure.cluster.x-k8s.io/libvirt-machine";
+/// On a machine from its creation until its placement. The API server decides early whether a
+/// deletion waits for finalizers, and so would ignore a first one that came during the request.
+pub const UNPLACED_FINALIZER: &str = "infrastructure.cluster.x-k8s.io/libvirt-unplaced";
 pub const HOST_FINALIZER: &str = "infrastructure.cluster.x-k8s.io/libvirt-host";
 
 /// Lets a machine's deletion finish without its host.

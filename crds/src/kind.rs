@@ -4,6 +4,7 @@
 use kube::core::object::HasSpec;
 use kube::{CustomResourceExt, Resource};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::defaults::Defaults;
 use crate::finding::{At, Findings};
@@ -43,6 +44,11 @@ pub trait Kind:
     const IS_TEMPLATE: bool = false;
 
     fn defaults(_spec: &mut Defaults<'_>) {}
+
+    /// The finalizer that a new object gets, beside those that it brings.
+    fn first_finalizer(_spec: &Value, _brought: &[String]) -> Option<&'static str> {
+        None
+    }
 
     /// The Secrets that it names. Read from the raw spec, so that a mistake elsewhere hides none.
     fn secret_names(&self) -> Vec<&str> {

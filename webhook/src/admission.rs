@@ -28,6 +28,7 @@ type Review = fn(Object<'_>, Option<Object<'_>>, &dyn Lookup) -> Result<Findings
 struct Hooks {
     kind: Cow<'static, str>,
     defaults: fn(&mut Value, Option<&Value>) -> Vec<Add>,
+    finalizer: fn(&Value, &[String]) -> Option<Add>,
     review: Review,
     review_topology_dry_run: Review,
 }
@@ -36,6 +37,7 @@ fn hooks<K: Kind>() -> Hooks {
     Hooks {
         kind: K::kind(&()),
         defaults: defaults::apply::<K>,
+        finalizer: defaults::finalizer::<K>,
         review: |object, old, others| read_for(caplv_crds::review::<K>, object, old, others),
         review_topology_dry_run: |object, old, others| {
             read_for(caplv_crds::review_topology_dry_run::<K>, object, old, others)
@@ -69,10 +71,14 @@ pub(crate) async fn mutate(
         let request = Request::parse(body)?;
         let hooks = hooks_for(&request)?;
         let old = request.old_object.map(|old| old.spec()).transpose()?;
-        let patch = match request.object.filter(Object::has_spec) {
-            Some(object) => (hooks.defaults)(&mut object.spec()?, old.as_ref()),
-            None => Vec::new(),
+        let Some(object) = request.object.filter(Object::has_spec) else {
+            return Ok(Reply::patched(request.uid, &[]));
         };
+        let mut spec = object.spec()?;
+        let mut patch = (hooks.defaults)(&mut spec, old.as_ref());
+        if old.is_none() {
+            patch.extend((hooks.finalizer)(&spec, &object.metadata.finalizers.unwrap_or_default()));
+        }
         Ok(Reply::patched(request.uid, &patch))
     });
     reply.await.map(Json)

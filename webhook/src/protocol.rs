@@ -52,6 +52,7 @@ pub(crate) struct Metadata {
     namespace: Option<String>,
     labels: Option<BTreeMap<String, String>>,
     annotations: Option<Annotations>,
+    pub finalizers: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]

@@ -15,7 +15,6 @@ use super::halt::{Halt, Reason};
 use super::observe::{self, Domain, PoolState};
 use super::step::Step;
 use super::{MachineReconciler, Pass, plan, preflight};
-use crate::api::has_finalizer;
 use crate::host::tmpfs::Tmpfs;
 use crate::host::{self, Link};
 use crate::watch::Topic;
@@ -27,7 +26,7 @@ const ANSWER_TO_SHUTDOWN: Duration = Duration::from_secs(30);
 
 impl MachineReconciler {
     pub(super) async fn delete(&mut self, pass: &mut Pass<'_>) -> Result<(), Halt> {
-        if self.released || !has_finalizer(&*pass.machine, MACHINE_FINALIZER) {
+        if self.released {
             return Ok(());
         }
         let abandoned = pass.machine.annotations().contains_key(ABANDON_ANNOTATION);

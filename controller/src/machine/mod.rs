@@ -32,6 +32,7 @@ mod vanished;
 use std::sync::Arc;
 use std::time::Duration;
 
+use caplv_crds::keys::{MACHINE_FINALIZER, UNPLACED_FINALIZER};
 use caplv_crds::lookup::cluster_name_of;
 use caplv_crds::{LibvirtMachine, LibvirtMachineStatus};
 use tokio::time::Instant;
@@ -42,7 +43,7 @@ use halt::{Halt, Reason, Severity};
 pub use placement::tmpfs_charge_mb;
 pub use status::ARTIFACTS_CREATED;
 
-use crate::api::{is_deleting, is_race};
+use crate::api::{has_finalizer, is_deleting, is_race};
 use crate::capi;
 use crate::context::Context;
 use crate::host::{Connection, Facts, Fault, Link};
@@ -106,6 +107,14 @@ impl Reconciler for MachineReconciler {
             (machine, self.in_doubt) = (stored, false);
         }
         self.unfinished = None;
+        // This finalizer guards nothing on a host, so neither a pause nor a filter keeps it.
+        if is_deleting(&*machine) && !capi::is_moving_out(&*machine) {
+            let machines = &context.caches.machines;
+            machine = context.set_finalizer(machines, machine, UNPLACED_FINALIZER, false).await?;
+            if !has_finalizer(&*machine, MACHINE_FINALIZER) {
+                return Ok(None);
+            }
+        }
         if !context.serves(&*machine) {
             return Ok(None);
         }

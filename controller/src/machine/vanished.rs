@@ -1,6 +1,6 @@
-//! The API server decides whether a deletion waits for finalizers before it deletes, and does not
-//! decide again. So a machine that is deleted just as it is placed can vanish with our finalizer
-//! on it. Only this process then knows what the machine may have.
+//! A machine that bypassed the webhook, or that `kubectl replace` stripped, has no finalizer until
+//! it is placed. A deletion that is under way by then ignores that one, and only this process knows
+//! what the machine may have.
 
 use std::sync::Arc;
 

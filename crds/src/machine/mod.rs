@@ -18,14 +18,16 @@ use std::collections::BTreeMap;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use self::{
     dhcp::*, disks::*, domain::*, identity::*, lifecycle::*, network::*, node::*, selector::*,
     status::*,
 };
 pub use self::{routing::*, vrf::*};
-use crate::defaults::Defaults;
+use crate::defaults::{Defaults, is_unset};
 use crate::finding::{At, Findings};
+use crate::keys::{MACHINE_FINALIZER, UNPLACED_FINALIZER};
 use crate::kind::Kind;
 use crate::known::Known;
 use crate::lookup::Lookup;
@@ -220,6 +222,11 @@ impl Kind for LibvirtMachine {
         spec.within("network", NetworkSpec::defaults);
         spec.each("additionalNetworks", NetworkSpec::defaults);
         lifecycle::defaults(spec);
+    }
+
+    fn first_finalizer(spec: &Value, brought: &[String]) -> Option<&'static str> {
+        let is_held = brought.iter().any(|it| it == MACHINE_FINALIZER || it == UNPLACED_FINALIZER);
+        (!is_held && is_unset(spec.get("providerID"))).then_some(UNPLACED_FINALIZER)
     }
 
     fn add_to(self, known: &mut Known) {

@@ -50,3 +50,9 @@ fn within(namespace: &Namespace, mut manifest: Value) -> Value {
     manifest["metadata"]["namespace"] = json!(namespace.name);
     manifest
 }
+
+/// Deletes an object at once, though no controller is there to take its finalizer off.
+async fn purge(object: &Object) -> Result<()> {
+    object.patch(json!({"metadata": {"finalizers": null}})).await?;
+    object.delete().await
+}

@@ -10,7 +10,7 @@ use caplv_lab::webhook::{Webhook, head, review_of};
 use nix::sys::signal::Signal;
 use tokio::io::AsyncReadExt;
 
-use super::{store, within};
+use super::{purge, store, within};
 
 /// Admitted with no look-up.
 fn plain_review() -> String {
@@ -71,7 +71,7 @@ async fn a_stale_cache_refuses_nothing_and_a_failed_read_is_no_absence() -> Resu
 
     let pools = json!([{"name": "new", "type": "dir", "active": true}]);
     stored.patch_status(json!({"inventory": {"pools": pools}})).await?;
-    holder.delete().await?;
+    purge(&holder).await?;
     webhook.uplink.restore();
     assert_eq!(webhook.review(&new_pool).await?["allowed"], true, "before the watch is back");
     let same_address = caplv_lab::object::merged(

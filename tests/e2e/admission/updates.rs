@@ -6,7 +6,7 @@ use caplv_lab::prelude::*;
 use caplv_lab::process::free_port;
 use caplv_lab::webhook::register_hooks;
 
-use super::{store, within};
+use super::{purge, store, within};
 
 /// Waits for a dry run of a merge patch over a spec to be refused with `message`, or admitted.
 async fn expect(
@@ -142,7 +142,7 @@ async fn a_host_in_use_may_move_but_not_become_another() -> Result<()> {
     }
 
     // No wait: a live read must overrule a cache that still holds the machine.
-    waiting.delete().await?;
+    purge(&waiting).await?;
     namespace.object("LibvirtHost", "hv")?.patch(json!({"spec": session})).await?;
     Ok(())
 }

@@ -1,11 +1,9 @@
 //! What a failure in the middle of a step leaves behind.
 
-use caplv_lab::ipam::{Ipam, Pool, pool_ref};
 use caplv_lab::machine::{EMPTY_CLOUD_CONFIG, machine_manifest};
 use caplv_lab::namespace::in_cluster;
 use caplv_lab::object::text;
 use caplv_lab::prelude::*;
-use caplv_lab::process::free_port;
 
 /// A host with the pool `small`, of 8 MiB.
 async fn lab() -> Result<(Namespace, Host)> {
@@ -123,55 +121,4 @@ async fn a_request_to_shut_down_that_is_lost_with_the_connection_is_made_again()
     machine.remove().await?;
     assert!(host.path("/tmp/lost")?.exists());
     Ok(())
-}
-
-/// A webhook that keeps the API server waiting holds the race open.
-#[tokio::test]
-async fn a_machine_that_is_deleted_just_as_it_is_placed_leaves_nothing() -> Result<()> {
-    let (namespace, host) = lab().await?;
-    let (before, ipam) = (host.snapshot().await?, Ipam::start(&namespace.client, &namespace.name));
-    let addresses = vec!["203.0.113.10".parse()?];
-    ipam.set_pool("blank", Pool { addresses, prefix: 24, gateway: None });
-    // It gets its claim and its volumes, but never a domain.
-    let network = json!({"addresses": null, "addressesFromPools": [pool_ref("blank")]});
-    let spec = json!({"domain": {"machine": "no-such-board"}, "network": network});
-    let machine = namespace.ownerless_machine("worker", spec).await?;
-
-    let hook = Relay::to(([127, 0, 0, 1], free_port()).into())?;
-    let rule = json!({
-        "apiGroups": ["*"], "apiVersions": ["*"], "operations": ["DELETE"], "resources": ["libvirtmachines"],
-    });
-    // Each gives its handshake ten seconds, and mutating ones are called in turn.
-    let webhooks = [1, 2, 3].map(|number| json!({
-        "name": format!("slow{number}.lab.caplv.test"), "admissionReviewVersions": ["v1"], "sideEffects": "None",
-        "failurePolicy": "Ignore", "timeoutSeconds": 30, "rules": [rule],
-        "clientConfig": {"url": format!("https://{}", hook.address())},
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace.name}},
-    }));
-    let configuration = json!({
-        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration",
-        "metadata": {"name": format!("{}-slow", namespace.name)}, "webhooks": webhooks,
-    });
-    let configuration = Object::apply(&namespace.client, &configuration).await?;
-    let calls = eventually("the webhook to be in force", async || {
-        namespace.kubectl("delete libvirtmachine worker --dry-run=server").await?.ok()?;
-        Ok(Some(hook.connections()).filter(|calls| *calls > 0))
-    })
-    .await?;
-
-    hook.black_hole();
-    let build = async {
-        eventually("the deletion", async || Ok((hook.connections() > calls).then_some(()))).await?;
-        machine.adopt_with(EMPTY_CLOUD_CONFIG).await?;
-        machine.reason("Ready", "HostOperationFailed").await?;
-        hook.cut();
-        Ok(())
-    };
-    tokio::try_join!(machine.delete(), build)?;
-    assert!(!machine.exists().await?, "the API server heeded the finalizer");
-    let is_clean = async || {
-        Ok((host.snapshot().await? == before && ipam.claims().await?.is_empty()).then_some(()))
-    };
-    eventually("its volumes and its claim to go", is_clean).await?;
-    configuration.delete().await
 }

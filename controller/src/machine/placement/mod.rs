@@ -9,7 +9,7 @@ mod tests;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use caplv_crds::keys::{HOST_FINALIZER, MACHINE_FINALIZER};
+use caplv_crds::keys::{HOST_FINALIZER, MACHINE_FINALIZER, UNPLACED_FINALIZER};
 use caplv_crds::lookup::cluster_name_of;
 use caplv_crds::machine::AllocationSpec;
 use caplv_crds::reference::HostRef;
@@ -22,7 +22,7 @@ use uuid::Uuid;
 pub use self::choice::tmpfs_charge_mb;
 use super::Pass;
 use super::halt::{Halt, Reason};
-use crate::api::{has_finalizer, is_deleting, with_finalizer};
+use crate::api::{has_finalizer, is_deleting, swap_finalizer};
 use crate::capi::{self, CONTROL_PLANE_LABEL};
 use crate::host::Connection;
 use crate::ledger::Ledger;
@@ -56,7 +56,7 @@ impl Pass<'_> {
         }
         let LibvirtMachine { spec, .. } = placed;
         let patch = json!({
-            "metadata": with_finalizer(&*self.machine, MACHINE_FINALIZER, true),
+            "metadata": swap_finalizer(&*self.machine, UNPLACED_FINALIZER, Some(MACHINE_FINALIZER)),
             "spec": {"hostRef": spec.host_ref, "domain": {"uuid": spec.domain.uuid}, "allocation": spec.allocation},
         });
         // A failed write may yet have landed, so the reservation stands until the next pass.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use caplv_crds::{LibvirtMachine, defaults};
+use caplv_crds::{LibvirtMachine, defaults, keys};
 use caplv_lab::authority;
 use caplv_lab::namespace::Namespace;
 use caplv_lab::object::{CAPLV, api};
@@ -32,6 +32,7 @@ pub async fn run(figures: &mut Figures) -> Result<()> {
     // This one needs no patch, which shows how much of the cost is the API server applying ours.
     let mut defaulted = plain.clone();
     defaults::apply::<LibvirtMachine>(&mut defaulted["spec"], None);
+    defaulted["metadata"]["finalizers"] = json!([keys::UNPLACED_FINALIZER]);
     let reviewed = Arc::new(Notify::new());
     let configurations = register_hooks(&blind, serve_blind_hooks(reviewed.clone()).await?).await?;
     eventually("the blind hooks to be called", async || {
