@@ -90,7 +90,9 @@ async fn get_stuck(campaign: &Campaign) -> Result<()> {
     let mut order = Order::plain("held", json!({}));
     order.manifest["metadata"]["annotations"] = json!({"cluster.x-k8s.io/paused": ""});
     order.manifest["metadata"]["finalizers"] = json!(["lab.caplv.test/held"]);
-    campaign.cycle(&order).await
+    campaign.create(&order).await?;
+    campaign.rig.namespace.object("LibvirtMachine", "held")?.condition("Paused", true).await?;
+    campaign.remove("held").await
 }
 
 /// Returns an `ssh` such as a dead controller might leave.
@@ -145,7 +147,6 @@ async fn spill_secrets(campaign: &Campaign) -> Result<()> {
     rig.namespace.apply(event).await?;
 
     let machine = rig.namespace.object("LibvirtMachine", "held")?;
-    machine.condition("Paused", true).await?;
     machine.patch_status(json!({"failureMessage": JOIN_TOKEN})).await?;
     let history = async || Ok(fs::read_to_string(log_of("planted-statuses"))?.find(JOIN_TOKEN));
     campaign.observing(eventually("the status to be seen", history)).await.map(drop)

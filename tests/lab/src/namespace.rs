@@ -210,7 +210,7 @@ impl Namespace {
         self.reports = false;
     }
 
-    /// Prints the report, and frees the addresses and names that the machines hold at admission.
+    /// Prints the report, and deletes the machines, so that admission lets others have their claims.
     async fn finish(&self) -> Result<()> {
         // The test's runtime, which drives the usual client, is blocked meanwhile.
         let client = client_of(&self.kubeconfig).await?;
