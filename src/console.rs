@@ -16,7 +16,7 @@ pub struct Flags {
 
 #[tokio::main]
 pub async fn run(flags: Flags) -> anyhow::Result<()> {
-    let stop = process::start()?;
+    let stop = process::stop_signal()?;
     let fetch = async {
         anyhow::Ok(caplv_controller::console(&process::kube_client().await?, &flags.machine).await?)
     };

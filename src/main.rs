@@ -33,6 +33,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // It fails only if a provider is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let outcome = match Command::parse() {
         Command::Webhook(flags) => webhook::run(flags),
         Command::Controller(flags) => controller::run(flags),

@@ -1,4 +1,4 @@
-//! What the long-running subcommands share: logging, signals and listening sockets.
+//! What the subcommands share: logging, signals and listening sockets.
 
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr};
@@ -58,7 +58,7 @@ impl ProcessFlags {
             _ => listen(address).await.map(Some),
         };
         let exporter = Exporter(unless_off(&self.metrics_bind_address).await?);
-        let process = Process { readiness: Readiness::default(), exporter, stop: start()? };
+        let process = Process { readiness: Readiness::default(), exporter, stop: stop_signal()? };
         if let Some(listener) = unless_off(&self.health_probe_bind_address).await? {
             process.readiness.serve(listener);
         }
@@ -66,10 +66,8 @@ impl ProcessFlags {
     }
 }
 
-/// Sets up TLS, and returns a token that SIGTERM or SIGINT cancels.
-pub fn start() -> anyhow::Result<CancellationToken> {
-    // It fails only if a provider is installed already.
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+/// A token that SIGTERM or SIGINT cancels.
+pub fn stop_signal() -> anyhow::Result<CancellationToken> {
     let stop = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
         let (mut signals, stop) = (signal(kind)?, stop.clone());

@@ -108,12 +108,6 @@ impl Claims {
         Some(holder)
     }
 
-    /// Forgets the machines that `keep` refuses, as after a fresh list.
-    pub fn retain(&mut self, keep: impl Fn(&ObjectKey) -> bool) {
-        self.machines.retain(|key, _| keep(key));
-        self.held.retain(|_, holder| self.machines.contains_key(&holder.key));
-    }
-
     /// The machines whose `hostRef` names this host, those being deleted last.
     pub fn machines_on(&self, host: &ObjectKey) -> impl Iterator<Item = &Holder> + use<'_> {
         let place = Claim::Place { namespace: &host.namespace, host: &host.name };

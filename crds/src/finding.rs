@@ -24,17 +24,13 @@ pub enum Severity {
 pub enum Cause {
     /// The object alone.
     Spec,
-    /// The host does not exist, or is not ready or is being deleted.
-    HostUnavailable,
+    /// Another object, in a way that no variant below names.
+    OtherObject,
     /// A NIC of type `network` on a session-mode host.
     NetworkTypeUnsupported,
     StoragePoolNotFound,
     BaseImagePoolNotFound,
     NetworkNotFound,
-    /// A pool or network exists but is stopped.
-    Inactive,
-    /// A machine is placed on the host that an update would repoint.
-    HostInUse,
     /// Another machine holds the address, MAC, UUID or name.
     Taken(ObjectKey),
     /// The holder is being deleted. Only a warning, but its successor must wait until it is gone.

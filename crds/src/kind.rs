@@ -72,24 +72,17 @@ pub trait Kind:
 ///
 /// An update answers only for what it brings: a finding that `old` draws too is dropped.
 pub fn review<K: Kind>(object: &K, old: Option<&K>, others: &dyn Lookup) -> Findings {
-    review_as(object, old, others, false)
+    review_request(object, old, others, false)
 }
 
-/// As [`review`], for the dry run by which a ClusterClass finds out whether an object differs.
-pub fn review_topology_dry_run<K: Kind>(
+/// As [`review`]. By a topology dry run, a ClusterClass finds out whether an object differs.
+pub fn review_request<K: Kind>(
     object: &K,
     old: Option<&K>,
     others: &dyn Lookup,
+    is_topology_dry_run: bool,
 ) -> Findings {
-    review_as(object, old, others, K::IS_TEMPLATE)
-}
-
-fn review_as<K: Kind>(
-    object: &K,
-    old: Option<&K>,
-    others: &dyn Lookup,
-    replaces: bool,
-) -> Findings {
+    let replaces = is_topology_dry_run && K::IS_TEMPLATE;
     let check = |object: &K, at: At<'_>| {
         object.check_alone(at);
         object.check_across(others, at);

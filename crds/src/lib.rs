@@ -7,14 +7,14 @@
 #![allow(clippy::duplicated_attributes, reason = "it takes two printer columns for duplicates")]
 
 pub mod bundle;
-pub mod claims;
+mod claims;
 pub mod cluster;
 pub mod defaults;
-pub mod finding;
+mod finding;
 pub mod host;
 pub mod ip_pool;
 pub mod keys;
-pub mod kind;
+mod kind;
 pub mod known;
 mod lean;
 pub mod lookup;
@@ -23,8 +23,9 @@ pub mod manifests;
 pub mod names;
 mod redact;
 pub mod reference;
-pub mod shape;
+mod shape;
 pub mod template;
+mod tolerant;
 mod update;
 pub mod value;
 mod wording;
@@ -33,7 +34,7 @@ pub use claims::{Claims, Holder};
 pub use cluster::{LibvirtCluster, LibvirtClusterSpec, LibvirtClusterStatus, ValidCluster};
 pub use finding::{Cause, Finding, Findings, Severity};
 pub use host::{LibvirtHost, LibvirtHostSpec, LibvirtHostStatus, ValidHost};
-pub use kind::{Kind, review, review_topology_dry_run};
+pub use kind::{Kind, review, review_request};
 pub use known::Known;
 pub use lean::Lean;
 pub use lookup::{Lookup, ObjectKey};

@@ -12,7 +12,7 @@ pub fn crds_yaml() -> Result<String, serde_saphyr::SerializeError> {
     serde_saphyr::to_string_multiple(&for_each_kind!(crd()))
 }
 
-pub fn crd<K: Kind>() -> CustomResourceDefinition {
+fn crd<K: Kind>() -> CustomResourceDefinition {
     let mut crd = K::crd();
     crd.labels_mut().insert(keys::CONTRACT_LABEL.into(), K::version(&()).into());
     crd.labels_mut().insert(keys::CLUSTERCTL_LABEL.into(), String::new());

@@ -54,7 +54,7 @@ pub struct Flags {
 
 #[tokio::main]
 pub async fn run(Host::Check(flags): Host) -> anyhow::Result<()> {
-    let stop = crate::process::start()?;
+    let stop = crate::process::stop_signal()?;
     // Giving up this way erases the copy of the key.
     stop.run_until_cancelled(check(&flags)).await.context("interrupted")?
 }
@@ -69,7 +69,7 @@ async fn check(flags: &Flags) -> anyhow::Result<()> {
     let certificate = certificate_file.exists().then(|| read(&certificate_file)).transpose()?;
 
     let mut host = flags.manifest(&uri)?;
-    let mut pins = flags.trusted(flags.fingerprint, &uri.address())?.into_iter();
+    let mut pins = flags.trusted(flags.fingerprint, &uri.address)?.into_iter();
     let (pin, items) = loop {
         let pin = pins.next().map(|pin| pin.to_string());
         host.spec.host_key_fingerprint.clone_from(&pin);
@@ -86,7 +86,7 @@ async fn check(flags: &Flags) -> anyhow::Result<()> {
         show(&login(Err(advice)));
         bail!("cannot check the host");
     };
-    show(&login(Ok(format!("as {}, with the host key {pin}", uri.user))));
+    show(&login(Ok(format!("as {}, with the host key {pin}", uri.address.user))));
     items.iter().for_each(show);
 
     let keys = [("ssh-privatekey", &flags.identity), ("ssh-certificate", &certificate_file)];
@@ -118,8 +118,9 @@ impl Flags {
 
     /// All but the host's own pin.
     fn manifest(&self, uri: &HostUri) -> anyhow::Result<LibvirtHost> {
-        let derived =
-            || uri.host.to_lowercase().replace([':', '_'], "-").trim_matches(['-', '.']).into();
+        let derived = || {
+            uri.address.host.to_lowercase().replace([':', '_'], "-").trim_matches(['-', '.']).into()
+        };
         let name: String = self.name.clone().unwrap_or_else(derived);
         let reserved = ReservedResourcesSpec {
             vcpus: self.reserved_vcpus,

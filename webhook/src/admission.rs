@@ -22,15 +22,12 @@ use crate::protocol::{Heading, Object, Reply, Request};
 /// Within the API server's ten seconds, so that the user gets our message and not its timeout.
 const LIVE_READ_TIMEOUT: Duration = Duration::from_secs(8);
 
-type Review = fn(Object<'_>, Option<Object<'_>>, &dyn Lookup) -> Result<Findings, Refusal>;
-
 /// The two hooks of one kind.
 struct Hooks {
     kind: Cow<'static, str>,
     defaults: fn(&mut Value, Option<&Value>) -> Vec<Add>,
     finalizer: fn(&Value, &[String]) -> Option<Add>,
-    review: Review,
-    review_topology_dry_run: Review,
+    review: fn(&Request<'_>, &dyn Lookup) -> Result<Findings, Refusal>,
 }
 
 fn hooks<K: Kind>() -> Hooks {
@@ -38,21 +35,15 @@ fn hooks<K: Kind>() -> Hooks {
         kind: K::kind(&()),
         defaults: defaults::apply::<K>,
         finalizer: defaults::finalizer::<K>,
-        review: |object, old, others| read_for(caplv_crds::review::<K>, object, old, others),
-        review_topology_dry_run: |object, old, others| {
-            read_for(caplv_crds::review_topology_dry_run::<K>, object, old, others)
-        },
+        review: review::<K>,
     }
 }
 
-fn read_for<K: Kind>(
-    rules: fn(&K, Option<&K>, &dyn Lookup) -> Findings,
-    object: Object<'_>,
-    old: Option<Object<'_>>,
-    others: &dyn Lookup,
-) -> Result<Findings, Refusal> {
-    let old = old.map(Object::into_kind::<K>).transpose()?;
-    Ok(rules(&object.into_kind::<K>()?, old.as_ref(), others))
+fn review<K: Kind>(request: &Request<'_>, others: &dyn Lookup) -> Result<Findings, Refusal> {
+    let Some(object) = &request.object else { return Ok(Findings::default()) };
+    let old = request.old_object.as_ref().map(Object::to_kind::<K>).transpose()?;
+    let is_dry_run = request.is_topology_dry_run();
+    Ok(caplv_crds::review_request(&object.to_kind::<K>()?, old.as_ref(), others, is_dry_run))
 }
 
 fn hooks_for(request: &Request<'_>) -> Result<Hooks, Refusal> {
@@ -92,7 +83,7 @@ pub(crate) async fn validate(
     let reply = decide(&shared, body, start + LIVE_READ_TIMEOUT).await;
     shared
         .metrics
-        .reviewed(reply.as_ref().map_or(Verdict::Undecided, Reply::outcome), start.elapsed());
+        .reviewed(reply.as_ref().map_or(Verdict::Undecided, Reply::verdict), start.elapsed());
     reply.map(Json)
 }
 
@@ -104,22 +95,15 @@ async fn decide(shared: &Shared, body: Body, deadline: Instant) -> Result<Reply,
         let round = shared.reviews.parse(&body, move |body| {
             let request = Request::parse(body)?;
             let hooks = hooks_for(&request)?;
-            let review = match request.is_topology_dry_run() {
-                true => hooks.review_topology_dry_run,
-                false => hooks.review,
-            };
-            let Request { uid, kind, object, old_object, .. } = request;
-            let name = object.as_ref().and_then(|object| object.metadata.name.clone());
-            let outcome = live.review(&cache.read(), |others| match object {
-                Some(object) => review(object, old_object, others),
-                None => Ok(Findings::default()),
-            })?;
+            let outcome = live.review(&cache.read(), |others| (hooks.review)(&request, others))?;
+            let Request { uid, kind, object, .. } = request;
+            let name = object.and_then(|object| object.metadata.name);
             Ok((Heading { uid, kind: kind.kind, name: name.unwrap_or_default() }, outcome))
         });
         let (heading, (findings, doubts)) = round.await?;
         // One at a time: its answer may settle the rest.
         let Some(subject) = doubts.into_iter().next() else {
-            return Ok(Reply::verdict(heading, findings));
+            return Ok(Reply::decided(heading, findings));
         };
         let what = subject.to_string();
         let fault = match timeout_at(deadline, confirmed.read(shared.client.clone(), subject)).await

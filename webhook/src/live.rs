@@ -103,7 +103,10 @@ impl Lookup for View<'_> {
 
     fn machine_exists(&self, key: &ObjectKey) -> bool {
         let confirmed = self.confirmed.machines.get(key).copied();
-        confirmed.unwrap_or_else(|| self.cached(Subject::Machine(key.clone()), Some(())).is_some())
+        confirmed.unwrap_or_else(|| {
+            self.from_cache.borrow_mut().push((Subject::Machine(key.clone()), true));
+            true
+        })
     }
 
     fn claims(&self) -> &Claims {

@@ -16,17 +16,14 @@ impl Readiness {
         self.0.store(ready, Ordering::Relaxed);
     }
 
-    pub fn routes(&self) -> Router {
+    /// Answers probes on `listener` for as long as the process lives.
+    pub fn serve(&self, listener: tokio::net::TcpListener) {
         let ready = self.0.clone();
         let readyz = async move || match ready.load(Ordering::Relaxed) {
             true => (StatusCode::OK, "ok\n"),
             false => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
         };
-        Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readyz))
-    }
-
-    /// Answers probes on `listener` for as long as the process lives.
-    pub fn serve(&self, listener: tokio::net::TcpListener) {
-        tokio::spawn(axum::serve(listener, self.routes()).into_future());
+        let routes = Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readyz));
+        tokio::spawn(axum::serve(listener, routes).into_future());
     }
 }

@@ -106,16 +106,13 @@ impl Object<'_> {
         serde_json::from_str(self.spec.map_or("{}", RawValue::get)).map_err(malformed)
     }
 
-    pub fn into_kind<K: Kind>(self) -> Result<K, Refusal> {
+    pub fn to_kind<K: Kind>(&self) -> Result<K, Refusal> {
         let mut object = K::default();
         *object.spec_mut() = self.spec()?;
         let metadata = object.meta_mut();
-        Metadata {
-            name: metadata.name,
-            namespace: metadata.namespace,
-            labels: metadata.labels,
-            ..
-        } = self.metadata;
+        let Metadata { name, namespace, labels, .. } = &self.metadata;
+        (metadata.name, metadata.namespace) = (name.clone(), namespace.clone());
+        metadata.labels = labels.clone();
         Ok(object)
     }
 
@@ -173,7 +170,7 @@ impl Reply {
     }
 
     /// kubectl prints the causes and drops the message; other clients do the opposite.
-    pub fn verdict(Heading { uid, kind, name }: Heading, findings: Findings) -> Self {
+    pub fn decided(Heading { uid, kind, name }: Heading, findings: Findings) -> Self {
         let warnings = findings.warnings().map(ToString::to_string).collect();
         let errors = findings.into_errors();
         let status = errors.has_errors().then(|| {
@@ -195,7 +192,7 @@ impl Reply {
         Response { uid, allowed: status.is_none(), status, warnings, ..Response::default() }.into()
     }
 
-    pub fn outcome(&self) -> Verdict {
+    pub fn verdict(&self) -> Verdict {
         match &self.response.status {
             None if self.response.warnings.is_empty() => Verdict::Admitted,
             None => Verdict::Warned,

@@ -15,7 +15,7 @@ pub fn ignition_arguments(guest: &Guest<'_>, given: &str) -> Result<String, Erro
     let mut kept = Vec::new();
     for word in given.split_inclusive(char::is_whitespace) {
         if CONFIG_URLS.contains(&key(word)) {
-            // CAPLV's manual has this URL, which names our own config in a way that no Ignition reads.
+            // The Go provider's manual has this URL, which names our config in a way that no Ignition reads.
             if !word.trim_end().ends_with("/virtio-ignition") {
                 return Err(Error::ConfigUrl);
             }

@@ -19,12 +19,14 @@ const FOREIGN: [Signature; 6] = [
     ("a LUKS container", 0, b"LUKS\xba\xbe"),
 ];
 
-const PACKED: [Signature; 6] = [
+const PACKED: [Signature; 8] = [
     ("a zip archive", 0, b"PK\x03\x04"),
     ("a tar archive", 257, b"ustar"),
     ("compressed twice", 0, crate::unpack::GZIP),
     ("compressed twice", 0, crate::unpack::XZ),
     ("compressed twice", 0, crate::unpack::ZSTD),
+    ("compressed twice", 0, crate::unpack::ZSTD_SKIPPABLE),
+    ("compressed twice", 0, crate::unpack::BZIP2),
     ("compressed with LZ4", 0, b"\x04\x22\x4d\x18"),
 ];
 

@@ -1,26 +1,25 @@
 //! One download for all who ask, read while it arrives, and stopped when the last of them leaves.
 
+mod receive;
+
 use std::fs::File;
-use std::io::{self, BufRead, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use caplv_crds::cluster::Source;
 use caplv_crds::value::Sha256;
-use tokio::sync::{Mutex, Semaphore, mpsc, watch};
+use tokio::sync::{Mutex, Semaphore, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use weak_table::WeakValueHashMap;
 
-use crate::cache::{Cache, Draft};
-use crate::transport::{self, Opened};
-use crate::unpack::{CHUNK, Ending, stretches, unpack};
-use crate::{Credentials, Error, Hasher, Kind, Result, blocking, sha256};
+use self::receive::{receive, stopped};
+use crate::cache::Cache;
+use crate::unpack::{CHUNK, stretches};
+use crate::{Credentials, Error, Kind, Result, blocking, sha256};
 
 const PARALLEL_DOWNLOADS: usize = 4;
-/// Of the network's chunks, between the socket and the decoder.
-const QUEUED_CHUNKS: usize = 32;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Request {
@@ -120,111 +119,6 @@ impl Images {
     }
 }
 
-async fn receive(
-    request: &Request,
-    mut draft: Draft,
-    report: &watch::Sender<Progress>,
-) -> Result<(Draft, Sha256)> {
-    let Opened { mut response, digest } =
-        transport::open(&request.source, &request.credentials).await?;
-    tracing::info!(from = %request.source.location, "downloading");
-    report.send_modify(|progress| progress.announced = response.content_length());
-    let chunked = response.headers().contains_key(reqwest::header::TRANSFER_ENCODING);
-    let announced = chunked || response.content_length().is_some();
-    let ending = if announced { Ending::Announced } else { Ending::HangUp };
-    let (kind, pin, report) = (request.kind, request.source.sha256, report.clone());
-    let (queue, chunks) = mpsc::channel(QUEUED_CHUNKS);
-    // The user's digest says all that the server's could.
-    let promised = digest.filter(|_| pin.is_none()).map(|digest| (digest, Hasher::new()));
-    let body =
-        Body { chunks, current: Bytes::new(), ended: false, promised, report: report.clone() };
-    let unpacked = blocking(move || {
-        let found = unpack(kind, body, ending, &mut draft, |size| {
-            report.send_modify(|progress| progress.size = size);
-            if report.is_closed() { Err(stopped()) } else { Ok(()) }
-        })?;
-        match pin {
-            Some(expected) if expected != found => Err(Error::WrongDigest { expected, found }),
-            _ => Ok((draft, found)),
-        }
-    });
-    let pump = async {
-        loop {
-            let chunk = response.chunk().await.map_err(|error| {
-                Error::Unavailable(format!(
-                    "the download was cut short: {}",
-                    transport::failure(error)
-                ))
-            });
-            let more = matches!(chunk, Ok(Some(_)));
-            if queue.send(chunk).await.is_err() || !more {
-                return std::future::pending().await;
-            }
-        }
-    };
-    tokio::select! {
-        outcome = unpacked => outcome,
-        never = pump => never,
-    }
-}
-
-fn stopped() -> Error {
-    Error::Unavailable("the download was stopped".into())
-}
-
-/// A response for a thread that blocks. Its end is a message, so a dropped sender is no end.
-struct Body {
-    chunks: mpsc::Receiver<Result<Option<Bytes>>>,
-    current: Bytes,
-    ended: bool,
-    promised: Option<(Sha256, Hasher)>,
-    report: watch::Sender<Progress>,
-}
-
-impl Body {
-    fn next_chunk(&mut self) -> Result<()> {
-        let Some(chunk) = self.chunks.blocking_recv().ok_or_else(stopped)?? else {
-            self.ended = true;
-            return match self.promised.take().map(|(promised, hasher)| (promised, hasher.finish()))
-            {
-                Some((promised, found)) if promised != found => Err(Error::Refused(format!(
-                    "the registry sent sha256:{found} for the layer sha256:{promised}"
-                ))),
-                _ => Ok(()),
-            };
-        };
-        self.promised.iter_mut().for_each(|(_, hasher)| hasher.update(&chunk));
-        // Counted without waking the readers.
-        self.report.send_if_modified(|progress| {
-            progress.received += chunk.len() as u64;
-            false
-        });
-        self.current = chunk;
-        Ok(())
-    }
-}
-
-impl BufRead for Body {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        while self.current.is_empty() && !self.ended {
-            self.next_chunk().map_err(io::Error::other)?;
-        }
-        Ok(&self.current)
-    }
-
-    fn consume(&mut self, amount: usize) {
-        self.current.advance(amount);
-    }
-}
-
-impl Read for Body {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.fill_buf()?.read(buffer)?;
-        self.consume(count);
-        Ok(count)
-    }
-}
-
 impl Download {
     pub fn progress(&self) -> Progress {
         self.progress.borrow().clone()
@@ -259,18 +153,22 @@ impl Download {
         blocking(move || {
             let mut chunk = vec![0; length];
             file.read_exact_at(&mut chunk, offset)?;
-            let (chunk, mut pieces, mut done) = (Bytes::from(chunk), Vec::new(), 0);
-            for stretch in stretches(&chunk).into_iter().chain(std::iter::once(length..length)) {
-                pieces.extend(
-                    (stretch.start > done).then(|| Piece::Hole((stretch.start - done) as u64)),
-                );
-                done = stretch.end;
-                pieces.extend((!stretch.is_empty()).then(|| Piece::Data(chunk.slice(stretch))));
-            }
-            Ok(pieces)
+            Ok(pieces(&chunk.into()))
         })
         .await
     }
+}
+
+fn pieces(chunk: &Bytes) -> Vec<Piece> {
+    let hole = |from: usize, to: usize| (to > from).then(|| Piece::Hole((to - from) as u64));
+    let (mut pieces, mut done) = (Vec::new(), 0);
+    for stretch in stretches(chunk) {
+        pieces.extend(hole(done, stretch.start));
+        done = stretch.end;
+        pieces.push(Piece::Data(chunk.slice(stretch)));
+    }
+    pieces.extend(hole(done, chunk.len()));
+    pieces
 }
 
 #[cfg(test)]

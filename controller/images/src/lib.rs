@@ -19,7 +19,7 @@ pub use download::{Download, Images, Piece, Progress, Request};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// No message holds a credential, a URL's query or anything that a server wrote.
+/// No message holds a credential, a URL's query or a response's raw body.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// Another attempt may succeed.

@@ -12,8 +12,8 @@ pub const GZIP: &[u8] = b"\x1f\x8b\x08";
 pub const XZ: &[u8] = b"\xfd7zXZ\0";
 pub const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 /// Starts what `pzstd` writes.
-const ZSTD_SKIPPABLE: &[u8] = b"\x50\x2a\x4d\x18";
-const BZIP2: &[u8] = b"BZh";
+pub const ZSTD_SKIPPABLE: &[u8] = b"\x50\x2a\x4d\x18";
+pub const BZIP2: &[u8] = b"BZh";
 /// Twice what `xz -9` needs, and zstd's own limit on a window.
 const DECODER_MEMORY: u64 = 128 << 20;
 

@@ -22,7 +22,7 @@ impl Client {
         let interfaces: Vec<Interface> =
             self.call(procedure::DOMAIN_ADDRESSES, (handle(uuid), FROM_LEASES, 0)).await?;
         let addresses = interfaces.into_iter().flat_map(|(_device, mac, addresses)| {
-            // It is copied for each address.
+            // Bounded, since it is copied for each address.
             let mac = mac.filter(|mac| mac.len() == "00:00:00:00:00:00".len());
             addresses.into_iter().filter_map(move |(_family, address, _prefix)| {
                 Some(InterfaceAddress { mac: mac.clone()?, address: address.parse().ok()? })

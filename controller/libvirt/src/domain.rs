@@ -4,7 +4,7 @@ use uuid::Uuid;
 use crate::wire::procedure;
 use crate::wire::xdr::{Decode, Encode};
 use crate::xml::{self, DomainDefinition, DomainDescription, Mark};
-use crate::{Client, Code, NodeInfo, Result, ResultExt};
+use crate::{Client, Code, Result, ResultExt, Size};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Domain {
@@ -78,10 +78,10 @@ impl Client {
     }
 
     /// Its CPUs, and the memory that it may grow to.
-    pub async fn domain_size(&self, uuid: Uuid) -> Result<NodeInfo> {
+    pub async fn domain_size(&self, uuid: Uuid) -> Result<Size> {
         let (_state, memory_kib, _ballooned, cpus): (u32, _, u64, _) =
             self.call(procedure::DOMAIN_INFO, handle(uuid)).await?;
-        Ok(NodeInfo { cpus, memory_kib })
+        Ok(Size { cpus, memory_kib })
     }
 
     pub async fn domain_state(&self, uuid: Uuid) -> Result<DomainState> {

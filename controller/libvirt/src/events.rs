@@ -5,7 +5,7 @@ use crate::wire::procedure::{self, DOMAIN_EVENT, NETWORK_EVENT, POOL_EVENT, POOL
 use crate::wire::xdr::Decode;
 use crate::{Client, Domain, Error, Pool, Result};
 
-/// An event holds one name, which is also a file's. Thousands of them may wait in the queue.
+/// An event holds one name, no longer than a file's. This bounds the queue's memory.
 const LONGEST_EVENT: usize = 1024;
 
 /// Something was defined, started, stopped or removed. Events say where to look, not what is there.

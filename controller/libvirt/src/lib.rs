@@ -13,7 +13,7 @@ mod files;
 mod network;
 mod node;
 mod storage;
-mod stream;
+mod upload;
 mod wire;
 pub mod xml;
 
@@ -23,6 +23,6 @@ pub use domain::{Domain, DomainState, ShutoffReason};
 pub use error::{Code, Error, Result, ResultExt};
 pub use events::{Event, Events};
 pub use network::Network;
-pub use node::NodeInfo;
+pub use node::Size;
 pub use storage::{Pool, Volume};
-pub use stream::Upload;
+pub use upload::Upload;

@@ -7,7 +7,7 @@ use crate::{Client, Result};
 
 /// The size of a host, or of a domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NodeInfo {
+pub struct Size {
     pub cpus: u32,
     pub memory_kib: u64,
 }
@@ -19,11 +19,11 @@ impl Client {
         Ok((version / 1_000_000, version / 1000 % 1000))
     }
 
-    pub async fn node_info(&self) -> Result<NodeInfo> {
+    pub async fn node_info(&self) -> Result<Size> {
         // XDR gives each of the 32 characters of the CPU model a word of its own.
         let (_model, memory_kib, cpus): (Skip<128>, _, _) =
             self.call(procedure::NODE_INFO, ()).await?;
-        Ok(NodeInfo { cpus, memory_kib })
+        Ok(Size { cpus, memory_kib })
     }
 
     /// In bytes, without caches that the kernel could drop.

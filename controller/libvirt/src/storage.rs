@@ -1,12 +1,16 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 use crate::wire::procedure;
 use crate::wire::xdr::{Decode, Encode};
 use crate::xml::{self, PoolDescription, VolumeDefinition, VolumeDescription};
 use crate::{Client, Code, Result, ResultExt};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pool {
@@ -93,21 +97,21 @@ impl Client {
         self.call(procedure::POOL_UNDEFINE, pool).await
     }
 
-    /// Makes libvirt see files that it did not create. It refuses while a volume of the pool is
-    /// being built and announces no end to that, so this tries again for about five seconds.
+    /// Makes libvirt see files that it did not create.
     pub async fn refresh_pool(&self, pool: &Pool) -> Result<()> {
-        for pause in (1..=30).map(|attempt| Duration::from_millis(10 * attempt)) {
-            if self
-                .call::<()>(procedure::POOL_REFRESH, (pool, 0))
-                .await
-                .unless(&[Code::INTERNAL])?
-                .is_some()
-            {
+        self.refresh_pool_within(pool, Duration::from_secs(5)).await
+    }
+
+    /// libvirt refuses while a volume of the pool is being built, and announces no end to that.
+    pub async fn refresh_pool_within(&self, pool: &Pool, patience: Duration) -> Result<()> {
+        let (refresh, began) = (|| self.call(procedure::POOL_REFRESH, (pool, 0)), Instant::now());
+        while began.elapsed() < patience {
+            if let Some(()) = refresh().await.unless(&[Code::INTERNAL])? {
                 return Ok(());
             }
-            tokio::time::sleep(pause).await;
+            sleep((began.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
         }
-        self.call(procedure::POOL_REFRESH, (pool, 0)).await
+        refresh().await
     }
 
     pub async fn volumes(&self, pool: &Pool) -> Result<Vec<Volume>> {

@@ -51,7 +51,7 @@ pub async fn checklist(
     };
     let route = Route {
         jump: host.jump_host.as_ref().map(|it| endpoint(it.address.clone(), Some(it.fingerprint))),
-        target: endpoint(host.uri.address(), host.fingerprint),
+        target: endpoint(host.uri.address.clone(), host.fingerprint),
     };
     let (link, _events) = Link::open(&keys, &route, host.uri.mode).await?;
     let found = tokio::try_join!(probe(&link, host, &|_| false), link.can_mount_tmpfs());

@@ -38,7 +38,7 @@ pub async fn route(
     host: &ValidHost,
 ) -> kube::Result<Result<Route, Fault>> {
     let target =
-        endpoint(client, namespace, host.uri.address(), host.fingerprint, &host.secret_name)
+        endpoint(client, namespace, host.uri.address.clone(), host.fingerprint, &host.secret_name)
             .await?;
     let jump = match &host.jump_host {
         Some(jump) => Some(

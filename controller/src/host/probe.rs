@@ -3,7 +3,7 @@
 use caplv_crds::host::Virtualization;
 use caplv_crds::{Mode, ValidHost};
 use caplv_libvirt::xml::{Architecture, DomainType};
-use caplv_libvirt::{Client, NodeInfo};
+use caplv_libvirt::{Client, Size};
 use futures::TryFutureExt;
 use tokio::time::Instant;
 
@@ -24,7 +24,7 @@ pub struct Facts {
 }
 
 pub(super) struct Probe {
-    pub node: NodeInfo,
+    pub node: Size,
     pub holdings: Holdings,
     pub bridges: Vec<String>,
     pub checks: Checks,
@@ -61,7 +61,7 @@ pub(super) async fn probe(
     let libvirt = &link.libvirt;
     let session = async {
         match spec.uri.mode {
-            Mode::Session => session::check(link, &spec.uri.user).await,
+            Mode::Session => session::check(link, &spec.uri.address.user).await,
             Mode::System => Ok(Ok(())),
         }
     };

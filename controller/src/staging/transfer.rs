@@ -1,6 +1,7 @@
 //! Streams a download into a volume while it still arrives, under a pending marker.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use caplv_crds::cluster::Location;
 use caplv_crds::value::Sha256;
@@ -21,8 +22,8 @@ use crate::host::Link;
 const LARGEST_WINDOW: u64 = 1 << 30;
 const FLUSH_EVERY: u64 = 64 << 20;
 const KEPT_FREE: u64 = 16 << 20;
-/// Each waits about five seconds for the pool's other jobs, which may be long clones.
-const REFRESH_ATTEMPTS: usize = 120;
+/// A refresh waits for the pool's other jobs, which may be long clones.
+const REFRESH_PATIENCE: Duration = Duration::from_secs(600);
 
 pub struct Transfer<'a> {
     pub link: &'a Link,
@@ -127,13 +128,7 @@ impl Transfer<'_> {
 
     /// libvirt learns a pool's free space, and a volume's format, only by a refresh.
     async fn refresh(&self) -> Result<(), Error> {
-        let refresh = || self.link.libvirt.refresh_pool(self.pool);
-        for _ in 1..REFRESH_ATTEMPTS {
-            if refresh().await.unless(&[Code::INTERNAL])?.is_some() {
-                return Ok(());
-            }
-        }
-        Ok(refresh().await?)
+        Ok(self.link.libvirt.refresh_pool_within(self.pool, REFRESH_PATIENCE).await?)
     }
 
     /// How much may be written before the next look. Fails unless `needed` bytes fit.

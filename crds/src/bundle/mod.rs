@@ -10,7 +10,7 @@ mod yaml;
 
 use std::collections::HashMap;
 
-use self::object::{Object, Reader};
+use self::object::Object;
 pub use self::report::{Entry, Report};
 pub use self::yaml::Unreadable;
 use crate::Known;
@@ -20,7 +20,7 @@ const MOST_ERRORS: usize = 10_000;
 const MOST_WARNINGS: usize = 10_000;
 
 pub struct Bundle {
-    reader: Reader,
+    namespace: String,
     most_objects: usize,
     files: Vec<File>,
     objects: usize,
@@ -38,7 +38,7 @@ impl Bundle {
     /// `namespace` is for objects that name none. `most_objects` bounds memory.
     pub fn new(namespace: &str, most_objects: usize) -> Self {
         Self {
-            reader: Reader::new(namespace),
+            namespace: namespace.into(),
             most_objects,
             files: Vec::new(),
             objects: 0,
@@ -48,15 +48,18 @@ impl Bundle {
     }
 
     /// Adds YAML or JSON, in UTF-8, or in UTF-16 with a byte order mark as kubectl allows.
+    /// The objects before an unreadable one are kept.
     pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), Unreadable> {
         let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
         let mut objects = Vec::new();
-        yaml::each_object(&text, |node| {
+        let read = yaml::each_object(&text, |node| {
             self.has_documents = true;
             if self.errors >= MOST_ERRORS {
                 return Ok(());
             }
-            let Some(object) = self.reader.read(node, self.objects)? else { return Ok(()) };
+            let Some(object) = Object::read(node, &self.namespace, self.objects)? else {
+                return Ok(());
+            };
             self.objects += 1;
             self.errors += object.findings.errors().count();
             objects.push(object);
@@ -68,9 +71,9 @@ impl Bundle {
                 ));
             }
             Ok(())
-        })?;
+        });
         self.files.push(File { name: name.into(), text, objects });
-        Ok(())
+        read
     }
 
     /// Whether nothing at all was added, as when the command before us in a pipe has failed.

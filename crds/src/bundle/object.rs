@@ -43,7 +43,55 @@ impl<K: Kind> Typed for K {
     }
 }
 
+type Read = fn(&JSONSchemaProps, Value, At<'_>) -> Option<Box<dyn Typed>>;
+
+static KINDS: LazyLock<Vec<KindReader>> = LazyLock::new(|| for_each_kind!(kind_reader()).into());
+
+struct KindReader {
+    name: String,
+    schema: JSONSchemaProps,
+    read: Read,
+}
+
 impl Object {
+    /// `None` for an object of another project. `serial` completes a `generateName`.
+    pub fn read(
+        node: &Node<'_>,
+        namespace: &str,
+        serial: usize,
+    ) -> Result<Option<Object>, Unreadable> {
+        let text = |name| node.get(name).and_then(Node::text).unwrap_or_default();
+        let (kind, api_version) = (text("kind"), text("apiVersion"));
+        let reader = KINDS.iter().find(|reader| reader.name == kind);
+        // Every infrastructure provider shares our group.
+        let misspelt = api_version.starts_with(keys::GROUP)
+            && !kind.ends_with("List")
+            && (kind.is_empty()
+                || !kind.is_ascii()
+                || strsim::osa_distance(&stem(kind), "libvirt") <= 2);
+        if reader.is_none() && !misspelt {
+            return Ok(None);
+        }
+        let mut key = ObjectKey::new(namespace, "");
+        let (typed, findings) = Findings::collect(|at| {
+            let mut value = node.to_json(&mut { HEAVIEST }, at)?;
+            identify(&mut value, serial, &mut key, at);
+            if api_version != keys::API_VERSION {
+                let (given, fix) = (Quoted(api_version), suggest(Some(keys::API_VERSION)));
+                at.field("apiVersion").error(format!("{given} has no such kind{fix}"));
+            }
+            if reader.is_none() {
+                let kinds: Vec<_> = KINDS.iter().map(|reader| reader.name.as_str()).collect();
+                at.field("kind").error(not_one_of(kind, &kinds));
+            }
+            Some(reader.and_then(|reader| (reader.read)(&reader.schema, value, at)))
+        });
+        let too_large =
+            || Unreadable::at(node.line, "the object is larger than Kubernetes can store");
+        let typed = typed.ok_or_else(too_large)?;
+        Ok(Some(Object { kind: kind.into(), key, lines: Lines::of(node), findings, typed }))
+    }
+
     pub fn add_to(&self, known: &mut Known) {
         self.typed.iter().for_each(|typed| typed.add_copy_to(known));
     }
@@ -72,82 +120,29 @@ impl Object {
     }
 }
 
-pub(super) struct Reader {
-    namespace: String,
-}
-
-type Read = fn(&JSONSchemaProps, Value, At<'_>) -> Option<Box<dyn Typed>>;
-
-static KINDS: LazyLock<Vec<KindReader>> = LazyLock::new(|| for_each_kind!(kind_reader()).into());
-
-struct KindReader {
-    name: String,
-    schema: JSONSchemaProps,
-    read: Read,
-}
-
-impl Reader {
-    pub fn new(namespace: &str) -> Self {
-        Self { namespace: namespace.into() }
-    }
-
-    /// `None` for an object of another project. `serial` completes a `generateName`.
-    pub fn read(&self, node: &Node<'_>, serial: usize) -> Result<Option<Object>, Unreadable> {
-        let text = |name| node.get(name).and_then(Node::text).unwrap_or_default();
-        let (kind, api_version) = (text("kind"), text("apiVersion"));
-        let reader = KINDS.iter().find(|reader| reader.name == kind);
-        // Every infrastructure provider shares our group.
-        let misspelt = api_version.starts_with(keys::GROUP)
-            && !kind.ends_with("List")
-            && (kind.is_empty()
-                || !kind.is_ascii()
-                || strsim::osa_distance(&stem(kind), "libvirt") <= 2);
-        if reader.is_none() && !misspelt {
-            return Ok(None);
+/// Fills in the namespace and a generated name, as the API server does.
+fn identify(object: &mut Value, serial: usize, key: &mut ObjectKey, at: At<'_>) {
+    type Rule = fn(&str) -> Result<String, String>;
+    let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else {
+        return;
+    };
+    let prefix = metadata.get("generateName").and_then(Value::as_str);
+    let generated = prefix.map(|prefix| format!("{prefix}{serial:05}"));
+    let at = at.field("metadata");
+    for (field, default, found, rule) in [
+        ("namespace", Some(key.namespace.to_string()), &mut key.namespace, name::namespace as Rule),
+        ("name", generated, &mut key.name, name::object),
+    ] {
+        if defaults::is_unset(metadata.get(field)) {
+            metadata.insert(field.into(), json!(default));
         }
-        let mut key = ObjectKey::new(&self.namespace, "");
-        let (typed, findings) = Findings::collect(|at| {
-            let mut value = node.to_json(&mut { HEAVIEST }, at)?;
-            self.identify(&mut value, serial, &mut key, at);
-            if api_version != keys::API_VERSION {
-                let (given, fix) = (Quoted(api_version), suggest(Some(keys::API_VERSION)));
-                at.field("apiVersion").error(format!("{given} has no such kind{fix}"));
+        match metadata.get(field) {
+            Some(Value::String(text)) => {
+                at.field(field).check(rule(text));
+                *found = text.as_str().into();
             }
-            if reader.is_none() {
-                let kinds: Vec<_> = KINDS.iter().map(|reader| reader.name.as_str()).collect();
-                at.field("kind").error(not_one_of(kind, &kinds));
-            }
-            Some(reader.and_then(|reader| (reader.read)(&reader.schema, value, at)))
-        });
-        let too_large =
-            || Unreadable::at(node.line, "the object is larger than Kubernetes can store");
-        let typed = typed.ok_or_else(too_large)?;
-        Ok(Some(Object { kind: kind.into(), key, lines: Lines::of(node), findings, typed }))
-    }
-
-    /// Fills in the namespace and a generated name, as the API server does.
-    fn identify(&self, object: &mut Value, serial: usize, key: &mut ObjectKey, at: At<'_>) {
-        let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else {
-            return;
-        };
-        let prefix = metadata.get("generateName").and_then(Value::as_str);
-        let generated = prefix.map(|prefix| format!("{prefix}{serial:05}"));
-        let at = at.field("metadata");
-        for (field, default, found) in [
-            ("namespace", Some(self.namespace.clone()), &mut key.namespace),
-            ("name", generated, &mut key.name),
-        ] {
-            if defaults::is_unset(metadata.get(field)) {
-                metadata.insert(field.into(), json!(default));
-            }
-            match metadata.get(field) {
-                Some(Value::String(text)) => {
-                    at.field(field).check(name::object(text));
-                    *found = text.as_str().into();
-                }
-                Some(Value::Null) => at.field(field).error("is required"),
-                _ => {}
-            }
+            Some(Value::Null) => at.field(field).error("is required"),
+            _ => {}
         }
     }
 }

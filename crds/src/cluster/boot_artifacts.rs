@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::source::{File, Files, Source, SourceSpec};
 use crate::finding::At;
+use crate::value::is_unprintable;
 use crate::value::path;
 
 const DEFAULT_HOST_PATH: &str = "/var/lib/caplv/boot";
@@ -151,7 +152,7 @@ impl BootArtifactsSpec {
 fn command_line(text: &str) -> Result<String, String> {
     let line = text.lines().collect::<Vec<_>>().join(" ").replace('\t', " ");
     let line = line.trim();
-    if line.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}')) {
+    if line.contains(is_unprintable) {
         Err("holds a control character, which a kernel's command line cannot carry".into())
     } else if line.len() > LONGEST_ARGUMENTS {
         Err(format!("has {} bytes; the most that fits is {LONGEST_ARGUMENTS}", line.len()))

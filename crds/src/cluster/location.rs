@@ -34,6 +34,14 @@ pub struct Artifact {
 }
 
 impl Location {
+    /// The file's, or its registry's.
+    pub fn url(&self) -> &Url {
+        match self {
+            Self::Web(url) | Self::S3 { object: url, .. } => url,
+            Self::Oci { artifact, .. } => &artifact.registry,
+        }
+    }
+
     /// Differs for every two locations, and never changes: hosts keep its hash. Not for display.
     pub fn identity(&self) -> String {
         match self {

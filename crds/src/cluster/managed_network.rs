@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::LibvirtCluster;
-use crate::finding::At;
+use crate::finding::{At, Cause, Severity};
 use crate::value::name;
 use crate::wording::{Quoted, suggest};
 
@@ -46,10 +46,11 @@ impl ManagedNetwork {
     pub(crate) fn check_address(&self, text: &str, at: At<'_>) -> Option<()> {
         let (address, subnet) = (text.parse::<Ipv4Net>().ok()?.addr(), self.subnet);
         let fix = format!("choose one above {} and below {}", self.gateway(), self.dhcp_range().0);
+        let refuse = |message| at.report(Severity::Error, Cause::OtherObject, message);
         if !subnet.contains(&address) {
-            at.error(format!("{address} is outside the managed network {subnet}; {fix}"));
+            refuse(format!("{address} is outside the managed network {subnet}; {fix}"));
         } else if address == self.gateway() {
-            at.error(format!("{address} is the host's own address in the managed network; {fix}"));
+            refuse(format!("{address} is the host's own address in the managed network; {fix}"));
         } else if address >= self.dhcp_range().0 {
             at.warn(format!("DHCP may give {address} to another machine; {fix}"));
         }

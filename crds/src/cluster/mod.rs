@@ -17,7 +17,7 @@ pub use self::{endpoint::*, managed_network::*};
 use crate::finding::{At, Findings};
 use crate::ip_pool::IpPoolRef;
 use crate::lookup::{Lookup, cluster_name_of, name_of, namespace_of};
-use crate::shape::tolerant_serde;
+use crate::tolerant::tolerant_serde;
 use crate::update::Fixed;
 use crate::{Kind, Known, ObjectKey};
 

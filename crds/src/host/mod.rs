@@ -16,7 +16,7 @@ use crate::defaults::Defaults;
 use crate::finding::{At, Findings};
 use crate::lookup::{Lookup, namespace_of};
 use crate::reference::SecretRef;
-use crate::shape::tolerant_serde;
+use crate::tolerant::tolerant_serde;
 use crate::value::{Fingerprint, HostUri, path};
 use crate::{Kind, Known, ObjectKey};
 

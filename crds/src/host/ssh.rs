@@ -65,7 +65,7 @@ pub(super) fn refuse_repointing(
     };
     let refuse =
         |change: String| {
-            at.report(Severity::Error, Cause::HostInUse, format!(
+            at.report(Severity::Error, Cause::OtherObject, format!(
             "cannot change {change} while LibvirtMachine {} is placed here, as its VM would be \
              lost; delete this host's machines first, or add another LibvirtHost",
             Quoted(placed_machine)
@@ -74,11 +74,12 @@ pub(super) fn refuse_repointing(
     if from.mode != to.mode {
         refuse(format!("from /{} to /{}", from.mode, to.mode));
     }
+    let (from, to) = (from.address, to.address);
     if from.user != to.user {
         refuse(format!("the user from {} to {}", Quoted(&from.user), Quoted(&to.user)));
     }
-    let same_key =
-        new.host_key_fingerprint.is_some() && old.host_key_fingerprint == new.host_key_fingerprint;
+    let pin = new.host_key_fingerprint.as_ref().filter(|pin| !pin.is_empty());
+    let same_key = pin.is_some() && old.host_key_fingerprint.as_ref() == pin;
     if (from.host, from.port) != (to.host, to.port) && !same_key {
         refuse("the host or port without keeping hostKeyFingerprint".into());
     }

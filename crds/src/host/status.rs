@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{LibvirtHost, Virtualization};
-use crate::shape::tolerant_serde;
+use crate::tolerant::tolerant_serde;
 
 /// What the controller last saw of the host.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,81 +1,80 @@
-//! A machine against its host: the host's mode, state and inventory.
+//! A machine against its cluster's managed network, and its host's mode, state and inventory.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use kube::api::ObjectMeta;
-
-use super::{LibvirtMachineSpec, NetworkType};
+use super::{LibvirtMachine, LibvirtMachineSpec, NetworkSpec, NetworkType};
 use crate::finding::{At, Cause, Severity};
 use crate::host::Room;
-use crate::lookup::{Lookup, ObjectKey};
+use crate::lookup::{Lookup, ObjectKey, cluster_name_of, name_of, namespace_of};
 use crate::value::{HostUri, Mode, name};
 use crate::wording::{Quoted, closest, list, suggest};
-use crate::{LibvirtHost, keys};
+use crate::{LibvirtCluster, LibvirtHost};
+
+/// Only called when a rule needs the answer, since a miss costs the webhook a live read.
+type FindCluster<'a> = &'a dyn Fn() -> Option<Arc<LibvirtCluster>>;
 
 /// `at` is the machine's spec.
-pub(crate) fn check_host(
-    metadata: &ObjectMeta,
-    spec: &LibvirtMachineSpec,
-    others: &dyn Lookup,
-    at: At<'_>,
-) {
-    let namespace = metadata.namespace.as_deref().unwrap_or_default();
-    let cluster = metadata.labels.as_ref().and_then(|labels| labels.get(keys::CLUSTER_NAME_LABEL));
-    let find_cluster = || others.cluster(&ObjectKey::new(namespace, cluster?));
-    spec.each_nic(at, &mut |_, nic, at| {
-        let is_static =
-            nic.type_ == NetworkType::Network && nic.vlan.is_none() && !nic.addresses.is_empty();
-        if let Some(network) =
-            is_static.then(find_cluster).flatten().and_then(|it| it.managed_network(&nic.name))
-        {
-            at.field("addresses").each(&nic.addresses, |text, at| network.check_address(text, at));
-        }
-    });
+pub(super) fn check(machine: &LibvirtMachine, others: &dyn Lookup, at: At<'_>) {
+    let (spec, namespace) = (&machine.spec, namespace_of(machine));
+    let cluster = || others.cluster(&ObjectKey::new(namespace, cluster_name_of(machine)?));
+    spec.each_nic(at, &mut |_, nic, at| check_managed_addresses(nic, &cluster, at));
+
     let Some(name) = spec.host_name().filter(|name| name::object(name).is_ok()) else { return };
     let host = others.host(&ObjectKey::new(namespace, name));
     if let Some(state) = unavailable(host.as_deref()).or_else(|| full(host.as_deref()?, spec)) {
         let message = format!("LibvirtHost {} {state}; the machine will wait", Quoted(name));
-        at.field("hostRef.name").report(Severity::Warning, Cause::HostUnavailable, message);
+        at.field("hostRef.name").report(Severity::Warning, Cause::OtherObject, message);
     }
     let Some(host) = host else { return };
     // A machine that was moved or restored has its VM already, whatever the inventory says.
     let certain = host.inventory_is_evidence(others.now()) && !spec.is_provisioned();
     if let Some(inventory) = host.inventory() {
-        let known = inventory.pools.iter().map(|pool| (pool.name.as_str(), pool.active));
+        let known = inventory.pools.iter().map(|pool| (pool.name.as_str(), pool.active)).collect();
         check_pools(spec, &Listing { host: name, noun: "storage pool", known, certain }, at);
     }
     spec.each_nic(at, &mut |_, nic, at| {
-        if nic.type_ != NetworkType::Network {
-            return;
-        }
-        if host.spec.uri.parse().is_ok_and(|uri: HostUri| uri.mode == Mode::Session) {
-            let message = format!(
-                "\"network\" cannot work on LibvirtHost {}, because a session-mode daemon has no \
-                 libvirt networks; use type \"bridge\" with the name of a bridge, such as \"virbr0\"",
-                Quoted(name)
-            );
-            at.field("type").report(Severity::Error, Cause::NetworkTypeUnsupported, message);
-        } else if let Some(inventory) = host.inventory().filter(|_| nic.parse_name().is_ok()) {
-            let known = inventory.networks.iter().map(|net| (net.name.as_str(), net.active));
-            let listed = known.clone().any(|(name, _)| name == nic.name);
-            let cluster = if listed { None } else { find_cluster() };
-            if cluster.as_ref().is_some_and(|cluster| cluster.managed_network(&nic.name).is_some()) {
-                return;
-            }
-            // A cluster that is not there yet may bring the network with it.
-            let certain = certain && (listed || cluster.is_some());
-            let networks = Listing { host: name, noun: "libvirt network", known, certain };
-            networks.check(&nic.name, Cause::NetworkNotFound, at.field("name"));
+        if nic.type_ == NetworkType::Network {
+            check_network(nic, &host, &cluster, certain, at);
         }
     });
 }
 
-impl LibvirtMachineSpec {
-    /// The libvirt networks that its NICs name. Reads an invalid spec too.
-    pub fn libvirt_networks(&self) -> Vec<String> {
-        let attached = self.nics().filter(|nic| nic.type_ == NetworkType::Network);
-        BTreeSet::from_iter(attached.map(|nic| nic.name.clone())).into_iter().collect()
+fn check_managed_addresses(nic: &NetworkSpec, cluster: FindCluster<'_>, at: At<'_>) {
+    if nic.type_ == NetworkType::Network
+        && nic.vlan.is_none()
+        && !nic.addresses.is_empty()
+        && let Some(network) = cluster().and_then(|cluster| cluster.managed_network(&nic.name))
+    {
+        at.field("addresses").each(&nic.addresses, |text, at| network.check_address(text, at));
     }
+}
+
+fn check_network(
+    nic: &NetworkSpec,
+    host: &LibvirtHost,
+    cluster: FindCluster<'_>,
+    certain: bool,
+    at: At<'_>,
+) {
+    if host.spec.uri.parse().is_ok_and(|uri: HostUri| uri.mode == Mode::Session) {
+        let message = format!(
+            "\"network\" cannot work on LibvirtHost {}, because a session-mode daemon has no \
+             libvirt networks; use type \"bridge\" with the name of a bridge, such as \"virbr0\"",
+            Quoted(name_of(host))
+        );
+        return at.field("type").report(Severity::Error, Cause::NetworkTypeUnsupported, message);
+    }
+    let Some(inventory) = host.inventory().filter(|_| nic.parse_name().is_ok()) else { return };
+    let listed = inventory.networks.iter().any(|network| network.name == nic.name);
+    let cluster = if listed { None } else { cluster() };
+    if cluster.as_ref().is_some_and(|cluster| cluster.managed_network(&nic.name).is_some()) {
+        return;
+    }
+    // A cluster that is not there yet may bring the network with it.
+    let certain = certain && (listed || cluster.is_some());
+    let known = inventory.networks.iter().map(|net| (net.name.as_str(), net.active)).collect();
+    let networks = Listing { host: name_of(host), noun: "libvirt network", known, certain };
+    networks.check(&nic.name, Cause::NetworkNotFound, at.field("name"));
 }
 
 /// A host with no status has not been probed yet, which is no cause for a warning.
@@ -105,11 +104,7 @@ fn full(host: &LibvirtHost, spec: &LibvirtMachineSpec) -> Option<String> {
     (!fits).then(|| format!("has room for only {vcpus} CPUs and {memory_mb} MiB"))
 }
 
-fn check_pools<'a>(
-    spec: &LibvirtMachineSpec,
-    pools: &Listing<'a, impl Iterator<Item = (&'a str, bool)> + Clone>,
-    at: At<'_>,
-) {
+fn check_pools(spec: &LibvirtMachineSpec, pools: &Listing<'_>, at: At<'_>) {
     let check = |pool: &str, cause, at: At<'_>| {
         if name::pool(pool).is_ok() {
             pools.check(pool, cause, at);
@@ -129,26 +124,26 @@ fn check_pools<'a>(
 }
 
 /// A host's pools or networks, each with whether it is active.
-struct Listing<'a, I> {
+struct Listing<'a> {
     host: &'a str,
     noun: &'static str,
-    known: I,
+    known: Vec<(&'a str, bool)>,
     /// Whether a name's absence is a refusal.
     certain: bool,
 }
 
-impl<'a, I: Iterator<Item = (&'a str, bool)> + Clone> Listing<'a, I> {
+impl Listing<'_> {
     fn check(&self, wanted: &str, missing: Cause, at: At<'_>) {
         let (host, noun, quoted) = (Quoted(self.host), self.noun, Quoted(wanted));
-        match self.known.clone().find(|(name, _)| *name == wanted) {
+        match self.known.iter().find(|(name, _)| *name == wanted) {
             Some((_, true)) => {}
             Some((_, false)) => at.report(
                 Severity::Warning,
-                Cause::Inactive,
+                Cause::OtherObject,
                 format!("the {noun} {quoted} is not active on LibvirtHost {host}; start it there"),
             ),
             None => {
-                let names = || self.known.clone().map(|(name, _)| name);
+                let names = || self.known.iter().map(|(name, _)| *name);
                 let (all, guess) = (list(names(), "and"), suggest(closest(wanted, names())));
                 let (severity, message) = if self.certain {
                     (Severity::Error, format!("has no {noun} {quoted}; it has {all}"))

@@ -1,12 +1,12 @@
 //! LibvirtMachine: one VM.
 
 mod across;
-mod dhcp;
 mod disks;
 mod domain;
 mod identity;
 mod lifecycle;
 mod network;
+mod nics;
 mod node;
 mod routing;
 mod selector;
@@ -21,10 +21,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{
-    dhcp::*, disks::*, domain::*, identity::*, lifecycle::*, network::*, node::*, selector::*,
-    status::*,
+    disks::*, domain::*, identity::*, lifecycle::*, network::*, nics::nic_name, node::*,
+    routing::*, selector::*, status::*, vrf::*,
 };
-pub use self::{routing::*, vrf::*};
 use crate::defaults::{Defaults, is_unset};
 use crate::finding::{At, Findings};
 use crate::keys::{MACHINE_FINALIZER, UNPLACED_FINALIZER};
@@ -32,7 +31,7 @@ use crate::kind::Kind;
 use crate::known::Known;
 use crate::lookup::Lookup;
 use crate::reference::HostRef;
-use crate::shape::tolerant_serde;
+use crate::tolerant::tolerant_serde;
 use crate::update::Fixed;
 
 /// The VM. Most of it is fixed after creation; each field that may change says so.
@@ -173,6 +172,7 @@ impl ValidMachine {
         let mut nics = Vec::new();
         spec.each_nic(at, &mut |index, nic, at| nics.extend(nic.parse(index, at)));
         let vrfs = vrf::parse(spec, at);
+        nics::check_repeats(spec, &vrfs, at);
         node::check(spec, at);
         lifecycle::check_grace(spec, at.field("shutdownGraceSeconds"));
         identity::check_provider_id(spec, at.field("providerID"));
@@ -188,21 +188,6 @@ impl ValidMachine {
             bootstrap_format: spec.bootstrap_format,
             restart_policy: spec.restart_policy.unwrap_or_default(),
         })
-    }
-}
-
-impl LibvirtMachineSpec {
-    /// `net0` first.
-    pub fn nics(&self) -> impl Iterator<Item = &NetworkSpec> {
-        [&self.network].into_iter().chain(&self.additional_networks)
-    }
-
-    /// Visits each NIC with its index. `at` is the spec.
-    pub(crate) fn each_nic(&self, at: At<'_>, visit: &mut dyn FnMut(usize, &NetworkSpec, At<'_>)) {
-        visit(0, &self.network, at.field("network"));
-        for (index, nic) in self.additional_networks.iter().enumerate() {
-            visit(index + 1, nic, at.field("additionalNetworks").index(index));
-        }
     }
 }
 
@@ -239,7 +224,7 @@ impl Kind for LibvirtMachine {
     }
 
     fn check_across(&self, others: &dyn Lookup, at: At<'_>) {
-        across::check_host(&self.metadata, &self.spec, others, at.field("spec"));
+        across::check(self, others, at.field("spec"));
         others.claims().check(self, at);
     }
 

@@ -4,9 +4,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DhcpAddress, LibvirtMachine};
+use super::LibvirtMachine;
 use crate::cluster::Initialization;
-use crate::shape::tolerant_serde;
+use crate::tolerant::tolerant_serde;
 
 /// What the controller last saw of the VM.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -98,4 +98,22 @@ pub struct Artifacts {
     /// The additional disks' volumes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub additional_disk_volumes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DhcpAddress {
+    /// The IP address.
+    pub address: String,
+    /// The NIC that has it.
+    pub mac_address: String,
+    /// Lease if the host gave it out. Neighbour if the host has only seen the guest use it; such
+    /// an address is put in no certificate.
+    pub source: AddressSource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum AddressSource {
+    Lease,
+    Neighbour,
 }

@@ -1,4 +1,4 @@
-//! A machine's NICs taken together: VRFs, and what two NICs may not share.
+//! VRFs: NICs that share a routing table of their own.
 
 use std::collections::HashSet;
 
@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::routing::{Reach, TABLES};
-use super::{LibvirtMachineSpec, Route, RouteSpec, RoutingRule, RoutingRuleSpec};
-use crate::MacAddress;
+use super::{
+    LibvirtMachineSpec, NetworkSpec, Route, RouteSpec, RoutingRule, RoutingRuleSpec, nic_name,
+};
 use crate::finding::At;
-use crate::value::{ip, name};
+use crate::value::name;
 use crate::wording::{Quoted, not_one_of};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,18 +45,13 @@ pub struct Vrf {
     pub rules: Vec<RoutingRule>,
 }
 
-pub fn nic_name(index: usize) -> String {
-    format!("net{index}")
-}
-
 /// `at` is the spec.
 pub(super) fn parse(spec: &LibvirtMachineSpec, at: At<'_>) -> Vec<Vrf> {
-    let mut reaches = Vec::new();
-    spec.each_nic(at, &mut |_, nic, _| reaches.push(nic.reach()));
+    let reaches: Vec<_> = spec.nics().map(NetworkSpec::reach).collect();
     let nic_names: Vec<_> = (0..reaches.len()).map(nic_name).collect();
     let nic_names: Vec<_> = nic_names.iter().map(String::as_str).collect();
     let (mut names, mut tables, mut enrolled) = (HashSet::new(), HashSet::new(), HashSet::new());
-    let vrfs = at.field("vrfs").each(&spec.vrfs, |vrf, at| {
+    at.field("vrfs").each(&spec.vrfs, |vrf, at| {
         let name = at.field("name").check(parse_name(&vrf.name));
         if name.is_some() && !names.insert(&vrf.name) {
             at.field("name").error(format!("{} names two VRFs; rename one", Quoted(&vrf.name)));
@@ -90,9 +86,7 @@ pub(super) fn parse(spec: &LibvirtMachineSpec, at: At<'_>) -> Vec<Vrf> {
         let rules =
             reach.parse_rules(&vrf.routing_policy, Some(vrf.table), at.field("routingPolicy"));
         Some(Vrf { name: name?, table: table?, members, routes, rules })
-    });
-    check_repeats(spec, &vrfs, at);
-    vrfs
+    })
 }
 
 fn parse_name(text: &str) -> Result<String, String> {
@@ -107,21 +101,4 @@ fn parse_name(text: &str) -> Result<String, String> {
     } else {
         Ok(name)
     }
-}
-
-/// An address may repeat in another VRF. A MAC may not repeat: the guest finds its NICs by it.
-fn check_repeats(spec: &LibvirtMachineSpec, vrfs: &[Vrf], at: At<'_>) {
-    let (mut addresses, mut macs) = (HashSet::new(), HashSet::new());
-    spec.each_nic(at, &mut |index, nic, at| {
-        let vrf = vrfs.iter().position(|vrf| vrf.members.contains(&index));
-        at.field("addresses").each(&nic.addresses, |text, at| {
-            let ip = ip::interface(text).ok()?.addr();
-            (!addresses.insert((vrf, ip)))
-                .then(|| at.error(format!("{ip} is listed twice; remove one")))
-        });
-        let mac = nic.mac_address.as_ref().and_then(|text| text.parse::<MacAddress>().ok());
-        if let Some(mac) = mac.filter(|mac| !macs.insert(*mac)) {
-            at.field("macAddress").error(format!("{mac} is on two NICs; remove or change one"));
-        }
-    });
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Template, check_stamped};
 use crate::finding::{At, Findings};
-use crate::shape::tolerant_serde;
+use crate::tolerant::tolerant_serde;
 use crate::{Kind, LibvirtMachine, LibvirtMachineSpec, Lookup};
 
 /// What each LibvirtMachine is made from. It cannot change.

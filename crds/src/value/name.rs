@@ -31,6 +31,13 @@ pub fn object(text: &str) -> Result<String, String> {
     ))
 }
 
+pub fn namespace(text: &str) -> Result<String, String> {
+    let name = object(text)?;
+    let rule = "which has at most 63 characters and no \".\"";
+    let fault = || format!("{} cannot be the name of a namespace, {rule}", Quoted(text));
+    is_dns_label(text).then_some(name).ok_or_else(fault)
+}
+
 /// Whether a resolver would look `text` up. One that ends in a number is a mistyped address.
 pub fn is_dns_name(text: &str) -> bool {
     let name = text.strip_suffix('.').unwrap_or(text);

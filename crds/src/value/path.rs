@@ -1,5 +1,6 @@
 //! A path on a host.
 
+use super::is_unprintable;
 use crate::wording::{Quoted, suggest};
 
 /// An absolute path with no `.` or `..` in it, other than the root.
@@ -9,7 +10,7 @@ pub fn absolute(text: &str) -> Result<String, String> {
         Err(format!("{quoted} is not an absolute path; write the path on the host, from \"/\""))
     } else if text.len() >= 4096 || text.split('/').any(|part| part.len() > 255) {
         Err(format!("{quoted} is too long for a path: 4095 bytes, and 255 for each part"))
-    } else if text.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}')) {
+    } else if text.contains(is_unprintable) {
         Err(format!("{quoted} holds a control character, which libvirt's XML cannot carry"))
     } else if text.trim_end() != text {
         Err(format!("{quoted} ends in a space{}", suggest(Some(text.trim_end()))))

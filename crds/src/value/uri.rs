@@ -40,19 +40,11 @@ pub struct SshAddress {
     pub port: u16,
 }
 
-/// `qemu+ssh://[user@]host[:port][/system|/session]`, with the parts of an [`SshAddress`].
+/// `qemu+ssh://[user@]host[:port][/system|/session]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct HostUri {
-    pub user: String,
-    pub host: String,
-    pub port: u16,
+    pub address: SshAddress,
     pub mode: Mode,
-}
-
-impl HostUri {
-    pub fn address(&self) -> SshAddress {
-        SshAddress { user: self.user.clone(), host: self.host.clone(), port: self.port }
-    }
 }
 
 impl FromStr for HostUri {
@@ -79,7 +71,7 @@ impl FromStr for HostUri {
                 .into());
         }
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let SshAddress { user, host, port } = authority.parse()?;
+        let address = authority.parse()?;
         let mode = match path {
             "" | "/" | "/system" => Mode::System,
             "/session" => Mode::Session,
@@ -92,7 +84,7 @@ impl FromStr for HostUri {
                 ));
             }
         };
-        Ok(Self { user, host, port, mode })
+        Ok(Self { address, mode })
     }
 }
 
@@ -172,7 +164,7 @@ impl Display for SshAddress {
 
 impl Display for HostUri {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "qemu+ssh://{}/{}", self.address(), self.mode)
+        write!(f, "qemu+ssh://{}/{}", self.address, self.mode)
     }
 }
 

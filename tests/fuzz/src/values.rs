@@ -27,7 +27,7 @@ pub fn uri(input: &[u8]) -> bool {
     }
     let uri = accepted(text.parse::<HostUri>()).inspect(|uri| {
         assert_eq!(uri.to_string().parse().as_ref(), Ok(uri));
-        check_address(&uri.address());
+        check_address(&uri.address);
     });
     let address = accepted(text.parse()).inspect(check_address);
     uri.is_some() || address.is_some()

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use caplv_crds::cluster::{Location, Source};
+use caplv_crds::cluster::Source;
 use reqwest::header::LOCATION;
 use reqwest::{Client, Response, StatusCode, redirect};
 use url::Url;
@@ -36,11 +36,8 @@ impl Http {
             .tls_danger_accept_invalid_certs(!source.verify_tls);
         // This reads the CA files, so a renewed one counts from the next download.
         let client = blocking(move || builder.build().map_err(failure)).await?;
-        let start = match &source.location {
-            Location::Web(url) | Location::S3 { object: url, .. } => url,
-            Location::Oci { artifact, .. } => &artifact.registry,
-        };
-        Ok(Self { client, plain: start.scheme() == "http", pinned: source.sha256.is_some() })
+        let plain = source.location.url().scheme() == "http";
+        Ok(Self { client, plain, pinned: source.sha256.is_some() })
     }
 
     /// `headers` go to the origin of `start` and to no other.

@@ -23,11 +23,11 @@ pub fn sign(object: &Url, region: &str, credentials: &Credentials, now: Timestam
 
     let names = headers.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(";");
     let lines: String = headers.iter().map(|(name, value)| format!("{name}:{value}\n")).collect();
-    let request = sha256(format!("GET\n{}\n\n{lines}\n{names}\n{no_body}", object.path()));
-    let scope = [&day, region, "s3", "aws4_request"];
-    let credential = scope.join("/");
-    let statement = format!("{ALGORITHM}\n{time}\n{credential}\n{request}");
-    let chain = scope.into_iter().chain([statement.as_str()]);
+    let request_hash = sha256(format!("GET\n{}\n\n{lines}\n{names}\n{no_body}", object.path()));
+    let scope_parts = [&day, region, "s3", "aws4_request"];
+    let scope = scope_parts.join("/");
+    let string_to_sign = format!("{ALGORITHM}\n{time}\n{scope}\n{request_hash}");
+    let chain = scope_parts.into_iter().chain([string_to_sign.as_str()]);
     let signature = chain.fold(format!("AWS4{}", key.secret).into_bytes(), |key, text| {
         hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), text.as_bytes()).as_ref().to_vec()
     });
@@ -35,7 +35,7 @@ pub fn sign(object: &Url, region: &str, credentials: &Credentials, now: Timestam
     headers.push((
         "authorization",
         format!(
-            "{ALGORITHM} Credential={id}/{credential}, SignedHeaders={names}, Signature={signature}"
+            "{ALGORITHM} Credential={id}/{scope}, SignedHeaders={names}, Signature={signature}"
         ),
     ));
     headers

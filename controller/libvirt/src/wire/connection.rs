@@ -7,10 +7,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Semaphore, mpsc};
-use tokio::time::timeout;
+use tokio::time::sleep;
 
 use super::packet::{Header, Kind, Packet, REMOTE_PROGRAM, Status};
-use super::procedure::Procedure;
+use super::procedure::{Procedure, VOLUME_CLONE};
 use super::router::Router;
 use super::xdr::Encode;
 use crate::events::Event;
@@ -59,7 +59,9 @@ impl Connection {
     ) -> Result<Exchange<'_>> {
         let mut slot = None;
         if procedure.slow {
-            slot = self.while_open(self.slow_calls.clone().acquire_owned()).await?.ok();
+            // A cancelled call keeps its slot but not its deadline, so the wait needs one of its own.
+            let turn = self.slow_calls.clone().acquire_owned();
+            slot = self.in_time(VOLUME_CLONE.deadline, turn).await?.ok();
         }
         // Once there is room, nothing is awaited until the call is queued: a cancelled call holds no slot.
         let room = self.room().await?;
@@ -91,20 +93,17 @@ impl Connection {
         }
     }
 
-    async fn while_open<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+    /// A late call may still take effect, so nothing known through this connection holds after one.
+    async fn in_time<T>(&self, deadline: Duration, work: impl Future<Output = T>) -> Result<T> {
         tokio::select! {
             biased;
             done = work => Ok(done),
             cause = self.router.ended.wait() => Err(cause.clone()),
+            () = sleep(deadline) => {
+                self.router.end(Error::Timeout(deadline));
+                Err(Error::Timeout(deadline))
+            }
         }
-    }
-
-    /// A late call may still take effect, so nothing known through this connection holds after one.
-    async fn in_time<T>(&self, deadline: Duration, work: impl Future<Output = T>) -> Result<T> {
-        timeout(deadline, self.while_open(work)).await.unwrap_or_else(|_| {
-            self.router.end(Error::Timeout(deadline));
-            Err(Error::Timeout(deadline))
-        })
     }
 }
 
@@ -152,6 +151,8 @@ impl Drop for Exchange<'_> {
 #[cfg(test)]
 mod tests {
     use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
+
+    use tokio::time::timeout;
 
     use super::*;
     use crate::wire::packet::KEEPALIVE_PROGRAM;

@@ -105,7 +105,7 @@ pub struct PoolDescription {
     target: Target,
 }
 
-/// An inventory keeps the type of each of thousands of pools.
+/// Bounded, since the inventory keeps it for each of up to thousands of pools.
 fn short_word<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     let word = Some(String::deserialize(from)?).filter(|word| word.len() <= 64);
     word.ok_or_else(|| de::Error::custom("a pool's type is too long"))
