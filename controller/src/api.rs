@@ -15,8 +15,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use crate::condition::shorten;
 use crate::context::Context;
+use crate::text::shorten;
 use crate::watch::{Cache, Key};
 
 const NAME: &str = "caplv-controller";
@@ -53,23 +53,23 @@ pub async fn in_time<T>(request: impl Future<Output = kube::Result<T>>) -> kube:
         .map_err(|late| kube::Error::Service(late.into()))?
 }
 
-/// The requests in progress. Their deadlines do not run while they queue.
+/// Bounds the requests in progress. Their deadlines do not run while they queue.
 #[derive(Clone)]
-pub struct Requests(Arc<Semaphore>);
+pub struct Throttle(Arc<Semaphore>);
 
-impl Default for Requests {
+impl Default for Throttle {
     fn default() -> Self {
         Self(Arc::new(Semaphore::new(REQUESTS_AT_ONCE)))
     }
 }
 
-impl Requests {
+impl Throttle {
     pub async fn send<T>(&self, request: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
         let _turn = self.0.acquire().await;
         in_time(request).await
     }
 
-    pub fn are_queueing(&self) -> bool {
+    pub fn has_a_queue(&self) -> bool {
         self.0.available_permits() == 0
     }
 }
@@ -110,7 +110,7 @@ impl Context {
     }
 
     pub async fn read_secret(&self, key: &Key) -> kube::Result<Option<Secret>> {
-        self.requests.send(read_secret(&self.client, key)).await
+        self.throttle.send(read_secret(&self.client, key)).await
     }
 
     /// The object as it is stored now, unless it is gone. The controller may list, but not get.
@@ -120,7 +120,7 @@ impl Context {
         object: &K,
     ) -> kube::Result<Option<Arc<K>>> {
         let named = ListParams::default().fields(&format!("metadata.name={}", object.name_any()));
-        let mut stored = self.requests.send(self.api(object).list(&named)).await?.into_iter();
+        let mut stored = self.throttle.send(self.api(object).list(&named)).await?.into_iter();
         Ok(stored.find(|stored| stored.uid() == object.uid()).map(|stored| cache.written(stored)))
     }
 
@@ -131,7 +131,7 @@ impl Context {
         patch: Value,
     ) -> kube::Result<Arc<K>> {
         let (api, name, patch) = (self.api(object), object.name_any(), Patch::Merge(patch));
-        let written = self.requests.send(api.patch(&name, &patch_params(), &patch)).await?;
+        let written = self.throttle.send(api.patch(&name, &patch_params(), &patch)).await?;
         Ok(cache.written(written))
     }
 
@@ -170,12 +170,12 @@ impl Context {
         let patch =
             Patch::Json::<()>(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
         let (api, name) = (self.api(&*object), object.name_any());
-        let written = self.requests.send(api.patch_status(&name, &patch_params(), &patch)).await?;
+        let written = self.throttle.send(api.patch_status(&name, &patch_params(), &patch)).await?;
         Ok(cache.written(written))
     }
 
     /// Logs a transition and records it as a Kubernetes Event, without waiting for that.
-    pub fn announce_transition(
+    pub fn record_event(
         &self,
         object: &impl Resource<DynamicType = ()>,
         good: bool,
@@ -193,9 +193,9 @@ impl Context {
         // A recorder of its own keeps no history: a transition is never a repeat.
         let (recorder, regarding) =
             (Recorder::new(self.client.clone(), NAME.into()), object.object_ref(&()));
-        let requests = self.requests.clone();
+        let throttle = self.throttle.clone();
         tokio::spawn(async move {
-            if let Err(error) = requests.send(recorder.publish(&event, &regarding)).await {
+            if let Err(error) = throttle.send(recorder.publish(&event, &regarding)).await {
                 tracing::debug!(%error, "an event was not recorded");
             }
         });

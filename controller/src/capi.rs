@@ -74,7 +74,6 @@ impl Cluster {
 #[kube(status = "MachineStatus")]
 #[serde(default, rename_all = "camelCase")]
 pub struct MachineSpec {
-    pub cluster_name: String,
     pub bootstrap: Bootstrap,
     pub failure_domain: Option<String>,
 }
@@ -99,6 +98,11 @@ impl Machine {
 }
 
 impl Context {
+    pub fn cluster(&self, key: &Key, interests: &Interests) -> Option<Arc<Cluster>> {
+        interests.add(Topic::Cluster(key.clone()));
+        self.caches.clusters.get(key)
+    }
+
     pub fn owning_machine(
         &self,
         machine: &LibvirtMachine,

@@ -45,10 +45,8 @@ impl Reconciler for ClusterReconciler {
         if external || is_deleting(&*object) || !context.serves(&*object) {
             return Ok(None);
         }
-        let owner = capi::owner(&*object, "Cluster").and_then(|key| {
-            interests.add(Topic::Cluster(key.clone()));
-            context.caches.clusters.get(&key)
-        });
+        let owner =
+            capi::owner(&*object, "Cluster").and_then(|key| context.cluster(&key, interests));
         let paused = capi::is_paused(&*object, owner.as_deref());
         let mut status = object.status.clone().unwrap_or_default();
         conditions(&mut status, &object).set_paused(paused);

@@ -2,6 +2,8 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
+use crate::text::shorten;
+
 pub const READY: &str = "Ready";
 pub const REACHABLE: &str = "Reachable";
 pub const CLEANUP_STALLED: &str = "CleanupStalled";
@@ -82,21 +84,4 @@ pub fn bounded(message: &str) -> String {
 /// In whole seconds, as the API server stores it.
 pub fn now() -> Time {
     Time(jiff::Timestamp::from_second(jiff::Timestamp::now().as_second()).unwrap_or_default())
-}
-
-pub fn shorten(text: &str, most_bytes: usize) -> String {
-    text.get(..text.floor_char_boundary(most_bytes)).unwrap_or_default().into()
-}
-
-/// An error with its chain of causes, each said once.
-pub fn causes(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    for cause in
-        std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
-    {
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
-    text
 }

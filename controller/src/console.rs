@@ -42,7 +42,7 @@ pub async fn console(client: &Client, key: &Key) -> Result<Vec<u8>, ConsoleError
     let (footprint, host) =
         Footprint::of(&machine).zip(machine.spec.host_name()).ok_or_else(not_started)?;
 
-    let host = Key::new(&key.namespace, host);
+    let host = key.sibling(host);
     let unusable = |problem| ConsoleError::Host { host: host.clone(), problem };
     let faulty = |fault: Fault| unusable(fault.message);
     let spec = ValidHost::parse(&read::<LibvirtHost>(client, &host).await?)

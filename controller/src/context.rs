@@ -19,7 +19,7 @@ use tokio::sync::SetOnce;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::api::Requests;
+use crate::api::Throttle;
 use crate::capi::CONTROL_PLANE_LABEL;
 use crate::host::{Connections, Logins};
 use crate::ledger::Ledger;
@@ -50,7 +50,7 @@ pub type SecretMetadata = PartialObjectMeta<Secret>;
 
 pub struct Context {
     pub client: Client,
-    pub requests: Requests,
+    pub throttle: Throttle,
     pub options: Options,
     pub caches: Caches,
     pub topics: Arc<Topics>,
@@ -91,7 +91,7 @@ fn keep_what_steers(metadata: &mut ObjectMeta) {
     metadata.annotations = Some(all.filter(|(key, _)| ORDERS.contains(&key.as_str())).collect());
 }
 
-/// Of a Machine, only the spec and the status are read.
+/// Of a Machine's labels, annotations, owners and finalizers, none is read.
 fn keep_identity(metadata: &mut ObjectMeta) {
     keep_our_marks(metadata);
     metadata.finalizers = None;
@@ -111,7 +111,7 @@ impl Context {
             client,
             options,
             keys,
-            requests: Requests::default(),
+            throttle: Throttle::default(),
             caches: Caches {
                 machines: Cache::trimmed(keep_what_steers),
                 owners: Cache::trimmed(keep_identity),

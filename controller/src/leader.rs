@@ -31,7 +31,7 @@ fn lease_name(options: &Options) -> String {
         (None, None) => "caplv-controller".into(),
         _ => {
             let scope = [namespace, watch_filter].map(|part| part.as_deref().unwrap_or_default());
-            format!("caplv-controller-{}", crate::machine::digest(&scope).simple())
+            format!("caplv-controller-{}", crate::identity::derived_uuid(&scope).simple())
         }
     }
 }

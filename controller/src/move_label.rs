@@ -3,14 +3,13 @@
 
 use std::sync::Arc;
 
-use caplv_crds::Kind;
 use caplv_crds::keys::MOVE_LABEL;
 use kube::ResourceExt;
 use serde_json::json;
 
 use crate::api::is_deleting;
 use crate::context::{Context, SecretMetadata};
-use crate::watch::{Cache, Change, Interests, Key, Next, Reconciler, Workers};
+use crate::watch::{Cache, Interests, Key, Next, Reconciler};
 
 /// clusterctl reads no value. This one tells our label from a user's, which is never removed.
 const OURS: &str = "caplv";
@@ -18,20 +17,7 @@ const OURS: &str = "caplv";
 #[derive(Default)]
 pub struct MoveLabeller;
 
-impl Workers<MoveLabeller> {
-    pub fn user_changed<K: Kind>(self: &Arc<Self>, context: &Context, change: &Change<K>) {
-        context.secret_users.record(context, change).iter().for_each(|secret| self.wake(secret));
-    }
-
-    pub fn secret_changed(self: &Arc<Self>, context: &Context, change: &Change<SecretMetadata>) {
-        let is_used = context.secret_users.any_is_served(change.key).is_some();
-        if is_used || change.versions().any(has_our_label) {
-            self.wake(change.key);
-        }
-    }
-}
-
-fn has_our_label(secret: &SecretMetadata) -> bool {
+pub fn has_our_label(secret: &SecretMetadata) -> bool {
     secret.labels().get(MOVE_LABEL).is_some_and(|value| value == OURS)
 }
 

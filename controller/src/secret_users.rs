@@ -25,7 +25,7 @@ impl SecretUsers {
         let served = change.new.is_some_and(|user| context.serves(user));
         let (mut secrets, mut touched) = (self.0.lock(), Vec::new());
         for name in change.versions().flat_map(Kind::secret_names).collect::<BTreeSet<_>>() {
-            let secret = Key::new(&change.key.namespace, name);
+            let secret = change.key.sibling(name);
             let users = secrets.entry(secret.clone()).or_default();
             if named.contains(&name) {
                 users.insert(user.clone(), served);
@@ -42,7 +42,7 @@ impl SecretUsers {
         let secrets = self.0.lock();
         let users = secrets.get(secret).into_iter().flat_map(HashMap::keys);
         let of_kind = users.filter(|(kind, _)| *kind == K::kind(&()));
-        of_kind.map(|(_, name)| Key::new(&secret.namespace, name)).collect()
+        of_kind.map(|(_, name)| secret.sibling(name)).collect()
     }
 
     /// `None` if no object names this Secret.

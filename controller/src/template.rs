@@ -38,7 +38,7 @@ impl Reconciler for TemplateReconciler {
             return Ok(None);
         };
         let namespace = Key::of(&*template).namespace;
-        interests.add(Topic::Hosts(namespace.to_string()));
+        interests.add(Topic::Hosts(namespace.clone()));
         let hosts = context.caches.hosts.within(&namespace);
         let hosts = hosts.iter().filter(|(key, host)| {
             machine.host.as_ref().is_none_or(|name| **name == *key.name)

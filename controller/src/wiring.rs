@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use caplv_crds::keys::HOST_FINALIZER;
-use caplv_crds::{LibvirtHost, LibvirtMachine};
+use caplv_crds::{Kind, LibvirtHost, LibvirtMachine};
 use kube::Api;
 
 use crate::api::{Namespaced, has_finalizer};
@@ -11,9 +11,9 @@ use crate::cluster::ClusterReconciler;
 use crate::context::Context;
 use crate::host::{HostReconciler, KeyKeeper};
 use crate::machine::MachineReconciler;
-use crate::move_label::MoveLabeller;
+use crate::move_label::{MoveLabeller, has_our_label};
 use crate::template::TemplateReconciler;
-use crate::watch::{Cache, Change, Key, Topic, Workers};
+use crate::watch::{Cache, Change, Topic, Workers};
 use crate::workload::NodeReconciler;
 
 /// Runs every watch, for ever.
@@ -29,16 +29,16 @@ pub async fn watch_everything(context: &Arc<Context>) {
     let [for_hosts, for_clusters, for_templates] = [(); 3].map(|()| labellers.clone());
     tokio::join!(
         follow(context, &caches.hosts, move |context, change| {
-            for_hosts.user_changed(context, &change);
+            secret_user_changed(context, &change, &for_hosts);
             if change.touches(LibvirtHost::inventory) {
                 context.topics.announce(&Topic::Inventory(change.key.clone()));
             }
             if change.touches(|host| (host.spec.failure_domain(), host.spec.unschedulable)) {
-                context.topics.announce(&Topic::FailureDomains(change.key.namespace.to_string()));
+                context.topics.announce(&Topic::FailureDomains(change.key.namespace.clone()));
             }
             if change.beyond_status() || change.touches(offer) {
                 context.ledger.lock().record_host(change.key, change.new);
-                context.topics.announce(&Topic::Hosts(change.key.namespace.to_string()));
+                context.topics.announce(&Topic::Hosts(change.key.namespace.clone()));
             }
             if change.beyond_status() {
                 context.topics.announce(&Topic::Host(change.key.clone()));
@@ -52,13 +52,14 @@ pub async fn watch_everything(context: &Arc<Context>) {
             } else if change.touches(LibvirtMachine::pool_addresses) {
                 machine_changed(context, &change);
             }
-            // A certificate request may be waiting for the machine's addresses.
+            // A certificate request may be waiting for the machine's addresses, or for their release.
             if change.beyond_status() || change.touches(LibvirtMachine::addresses) {
+                context.topics.announce(&Topic::Machine(change.key.clone()));
                 nodes.wake(change.key);
             }
         }),
         follow(context, &caches.libvirt_clusters, move |context, change| {
-            for_clusters.user_changed(context, &change);
+            secret_user_changed(context, &change, &for_clusters);
             if change.beyond_status() {
                 context.ledger.lock().record_cluster(change.key, change.new);
                 context.topics.announce(&Topic::LibvirtCluster(change.key.clone()));
@@ -66,7 +67,7 @@ pub async fn watch_everything(context: &Arc<Context>) {
             }
         }),
         follow(context, &caches.cluster_templates, move |context, change| {
-            for_templates.user_changed(context, &change);
+            secret_user_changed(context, &change, &for_templates);
         }),
         follow(context, &caches.machine_templates, move |_, change| {
             if change.beyond_status() {
@@ -93,7 +94,10 @@ pub async fn watch_everything(context: &Arc<Context>) {
         }),
         follow(context, &caches.secrets, move |context, change| {
             context.topics.announce(&Topic::Secret(change.key.clone()));
-            labellers.secret_changed(context, &change);
+            let is_used = context.secret_users.any_is_served(change.key).is_some();
+            if is_used || change.versions().any(has_our_label) {
+                labellers.wake(change.key);
+            }
             if change.versions().any(|secret| has_finalizer(secret, HOST_FINALIZER)) {
                 keepers.wake(change.key);
             }
@@ -107,6 +111,14 @@ fn offer(host: &LibvirtHost) -> Option<impl PartialEq> {
     Some((status.ready, host.room(0, 0), &status.inventory, &status.architecture))
 }
 
+fn secret_user_changed<K: Kind>(
+    context: &Context,
+    change: &Change<K>,
+    labellers: &Arc<Workers<MoveLabeller>>,
+) {
+    context.secret_users.record(context, change).iter().for_each(|secret| labellers.wake(secret));
+}
+
 fn machine_changed(context: &Context, change: &Change<LibvirtMachine>) {
     crate::metrics::machine_changed(context, change);
     let vacated = {
@@ -115,12 +127,11 @@ fn machine_changed(context: &Context, change: &Change<LibvirtMachine>) {
         ledger.record(change.key, change.new);
         before.is_some() && before != ledger.host_of(change.key)
     };
-    context.topics.announce(&Topic::Machine(change.key.clone()));
     if vacated {
-        context.topics.announce(&Topic::Room(change.key.namespace.to_string()));
+        context.topics.announce(&Topic::Room(change.key.namespace.clone()));
     }
     for name in change.versions().filter_map(|machine| machine.spec.host_name()) {
-        context.topics.announce(&Topic::Tenants(Key::new(&change.key.namespace, name)));
+        context.topics.announce(&Topic::Tenants(change.key.sibling(name)));
     }
 }
 

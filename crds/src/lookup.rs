@@ -20,6 +20,11 @@ impl ObjectKey {
         Self { namespace: namespace.into(), name: name.into() }
     }
 
+    /// Another name in the same namespace.
+    pub fn sibling(&self, name: &str) -> Self {
+        Self { namespace: self.namespace.clone(), name: name.into() }
+    }
+
     pub fn of(object: &impl Resource) -> Self {
         Self::new(namespace_of(object), name_of(object))
     }

@@ -35,7 +35,7 @@ impl From<Fault> for LoginError {
     }
 }
 
-/// Logs in as the controller would, with one key for the host and its jump host. Changes nothing.
+/// Logs in as the controller would, with one key for the host and its jump host.
 pub async fn checklist(
     host: &ValidHost,
     private_key: &[u8],

@@ -19,7 +19,7 @@ pub(super) async fn keep_secrets(pass: &Pass<'_>) -> kube::Result<SecretVersions
     let cache = &pass.context.caches.secrets;
     let mut versions = Vec::new();
     for name in pass.host.secret_names() {
-        let key = Key::new(&pass.key.namespace, name);
+        let key = pass.key.sibling(name);
         pass.interests.add(Topic::Secret(key.clone()));
         let secret = match cache.get(&key) {
             Some(secret) if !is_deleting(&*secret) => {

@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use tokio::time::sleep;
 use weak_table::WeakValueHashMap;
 
-use crate::watch::hold;
+use crate::pacing::hold;
 
 const AT_ONCE: usize = 32;
 /// Many hosts share a jump host, whose sshd by default turns logins away while ten are in progress.

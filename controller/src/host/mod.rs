@@ -10,7 +10,6 @@ mod inventory;
 mod key_keeper;
 mod link;
 mod logins;
-mod logs;
 mod probe;
 mod session;
 mod status;
@@ -40,8 +39,9 @@ pub use status::signed;
 use crate::api::is_deleting;
 use crate::capi;
 use crate::context::Context;
+use crate::pacing::Backoff;
 use crate::ssh::Route;
-use crate::watch::{Backoff, Cache, Interests, Key, Next, Reconciler, Topic};
+use crate::watch::{Cache, Interests, Key, Next, Reconciler, Topic};
 
 /// How long a connection outlasts the host's last change or use.
 const HOLD: Duration = Duration::from_secs(600);
@@ -181,7 +181,10 @@ impl HostReconciler {
                 match inventory::holdings(&held.link, &pass.tenants()).await {
                     Ok(holdings) if holdings.reclaimed => self.next_check = None,
                     Ok(holdings) => pass.report_holdings(holdings),
-                    Err(_) => held.link.libvirt.close(),
+                    Err(error) => {
+                        tracing::warn!(%error, "failed to read the inventory");
+                        held.link.libvirt.close();
+                    }
                 }
             }
         }
@@ -289,7 +292,7 @@ impl Pass<'_> {
         let ledger = self.context.ledger.lock();
         let wanted = ledger.is_wanted(&self.key, &self.host);
         if !wanted {
-            self.interests.add(Topic::Demand(self.key.namespace.to_string()));
+            self.interests.add(Topic::Demand(self.key.namespace.clone()));
         }
         wanted
     }

@@ -117,12 +117,7 @@ impl Pass<'_> {
             .write_status(&self.context.caches.hosts, self.host.clone(), &self.status)
             .await?;
         if let Some(ready) = condition::transition(before, &self.status.conditions, READY) {
-            self.context.announce_transition(
-                &*host,
-                self.status.ready,
-                &ready.reason,
-                &ready.message,
-            );
+            self.context.record_event(&*host, self.status.ready, &ready.reason, &ready.message);
         }
         Ok(())
     }

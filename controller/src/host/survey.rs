@@ -1,8 +1,10 @@
-//! What libvirt does not tell of a host, or not to a session, read from its kernel.
+//! What libvirt does not tell of a host, or not to a session.
 
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
 
+use caplv_crds::Mode;
+use caplv_libvirt::InterfaceAddress;
 use ipnet::Ipv4Net;
 use uuid::Uuid;
 
@@ -43,6 +45,20 @@ impl Link {
         Ok(routes.collect())
     }
 
+    /// The IPv4 neighbours. libvirt has a call for this, but on recent kernels older releases fail it.
+    pub async fn neighbours(&self) -> Result<Vec<InterfaceAddress>, Error> {
+        Ok(self.ssh.script("cat /proc/net/arp", &[]).await?.lines().filter_map(neighbour).collect())
+    }
+
+    /// Where it keeps its guests' logs. A session's is made if it is missing.
+    pub async fn log_directory(&self) -> Result<String, Error> {
+        const OF_A_SESSION: &str = r#"logs=${XDG_CACHE_HOME:-$HOME/.cache}/libvirt/qemu/log; umask 077; mkdir -p "$logs" && printf %s "$logs""#;
+        Ok(match self.mode {
+            Mode::System => "/var/log/libvirt/qemu".into(),
+            Mode::Session => self.ssh.script(OF_A_SESSION, &[]).await?,
+        })
+    }
+
     pub async fn memory_use(&self) -> Result<MemoryUse, Error> {
         const SCRIPT: &str = concat!(
             r#"awk '/^MemAvailable:/ { print "available", $2 }' /proc/meminfo; ps -A -ww -o rss= -o args= | "#,
@@ -70,5 +86,15 @@ impl Link {
         );
         let answers = self.ssh.script(SCRIPT, &[]).await?;
         Ok(answers.lines().any(|answer| ["b true", "stopping"].contains(&answer)))
+    }
+}
+
+fn neighbour(line: &str) -> Option<InterfaceAddress> {
+    const UNRESOLVED: &str = "0x0";
+    match Vec::from_iter(line.split_whitespace())[..] {
+        [address, _type, flags, mac, ..] if flags != UNRESOLVED => {
+            Some(InterfaceAddress { mac: mac.into(), address: address.parse().ok()? })
+        }
+        _ => None,
     }
 }

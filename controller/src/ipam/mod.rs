@@ -18,7 +18,7 @@ pub use objects::{Address, Claim};
 use crate::api::is_deleting;
 use crate::condition::{self, READY};
 use crate::context::Context;
-use crate::machine::digest;
+use crate::identity::derived_uuid;
 use crate::watch::{Interests, Key, Topic};
 
 /// Leaves room for the rest of a claim's name, and for a provider's own suffix.
@@ -26,10 +26,10 @@ const READABLE_LENGTH: usize = 160;
 
 /// `identity` tells the holder from an earlier one of its name, whose claim may still be there.
 pub fn claim_key(holder: &Key, purpose: &str, identity: &str) -> Key {
-    let readable = condition::shorten(&holder.name, READABLE_LENGTH);
+    let readable = crate::text::shorten(&holder.name, READABLE_LENGTH);
     let readable = readable.trim_end_matches(['.', '-']);
-    let (mark, ..) = digest(&[&holder.name, identity]).as_fields();
-    Key::new(&holder.namespace, &format!("{readable}-{purpose}-{mark:08x}"))
+    let (mark, ..) = derived_uuid(&[&holder.name, identity]).as_fields();
+    holder.sibling(&format!("{readable}-{purpose}-{mark:08x}"))
 }
 
 /// A claim of `holder`. While `keeper` lasts, the garbage collector leaves the claim alone, even
@@ -67,7 +67,7 @@ pub async fn obtain(
     let unanswered = format!("{kind} {pool} has not answered IPAddressClaim {}", key.name);
     let Some(claim) = context.caches.claims.get(&key) else {
         return match context
-            .requests
+            .throttle
             .send(claims(context, &key).create(&Default::default(), &wanted))
             .await
         {
@@ -102,7 +102,7 @@ pub fn held(context: &Context, interests: &Interests, key: &Key) -> Option<Arc<A
 /// Does not wait for the provider, which may be gone.
 pub async fn release(context: &Context, key: &Key) -> kube::Result<()> {
     context
-        .requests
+        .throttle
         .send(claims(context, key).delete_opt(&key.name, &Default::default()))
         .await
         .map(drop)
@@ -110,7 +110,7 @@ pub async fn release(context: &Context, key: &Key) -> kube::Result<()> {
 
 fn answer(context: &Context, claim: &Claim) -> Option<Arc<Address>> {
     let (key, name) = (Key::of(claim), &claim.status.as_ref()?.address_ref.as_ref()?.name);
-    let address = context.caches.addresses.get(&Key::new(&key.namespace, name))?;
+    let address = context.caches.addresses.get(&key.sibling(name))?;
     (address.claim() == key).then_some(address)
 }
 

@@ -36,7 +36,7 @@ pub struct Tenancy {
     pub uuid: Uuid,
     pub cluster: Option<String>,
     pub control_plane: bool,
-    /// None once it is being deleted: while its VM runs, libvirt counts that as a user.
+    /// Empty once it is being deleted: while its VM runs, libvirt counts that as a user.
     networks: Vec<String>,
     /// Whether it has passed the memory check, and so may start at any moment.
     pub starting: bool,
@@ -54,7 +54,7 @@ impl Tenancy {
         }
         let count = |value: i64| value.max(0).try_into().unwrap_or(u32::MAX);
         Some(Self {
-            host: Key::new(&key.namespace, spec.host_name()?),
+            host: key.sibling(spec.host_name()?),
             uuid: spec.uuid()?,
             cluster: cluster_name_of(machine).map(Into::into),
             control_plane: machine.labels().contains_key(CONTROL_PLANE_LABEL),
@@ -72,7 +72,7 @@ impl Tenancy {
     }
 
     fn groups(&self) -> impl Iterator<Item = Group> + use<> {
-        let cluster = self.cluster.as_ref().map(|name| Key::new(&self.host.namespace, name));
+        let cluster = self.cluster.as_ref().map(|name| self.host.sibling(name));
         let steers_others = self.control_plane || !self.networks.is_empty();
         let anchors = cluster.filter(|_| steers_others).map(Group::Anchors);
         anchors.into_iter().chain([Group::Tenants(self.host.clone())])

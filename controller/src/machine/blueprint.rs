@@ -1,10 +1,10 @@
 //! The volumes and the domain that a spec asks for.
 
-use caplv_crds::ValidMachine;
-use caplv_crds::machine::{self as spec, Allocation, CloneStrategy};
+use caplv_crds::machine::{self as spec, Allocation, CloneStrategy, NetworkType};
+use caplv_crds::{MacAddress, ValidMachine};
 use caplv_libvirt::xml::{
-    Architecture, Bus, Disk, DiskRole, DomainDefinition, Firmware, Format, Image, Loader, Mark,
-    VolumeDefinition,
+    Architecture, Bus, Disk, DiskRole, DomainDefinition, Firmware, Format, Image, Interface,
+    InterfaceSource, Loader, Mark, VolumeDefinition,
 };
 
 use super::bootstrap::Bootstrap;
@@ -137,6 +137,24 @@ impl Order<'_> {
             fw_cfg: Vec::new(),
             console_log: ConsoleLog::of(self.footprint).file(&self.facts.log_directory, 0),
         }
+    }
+
+    /// With no MTU: a tap takes its bridge's, and one with its own could lower the bridge's for everyone.
+    fn interfaces(&self) -> Vec<Interface> {
+        let interfaces = self.nics().map(|(mac, nic)| Interface {
+            source: match nic.type_ {
+                NetworkType::Bridge => InterfaceSource::Bridge(nic.name.clone()),
+                NetworkType::Network => InterfaceSource::Network(nic.name.clone()),
+            },
+            mac: mac.to_string(),
+            model: nic.model.clone(),
+        });
+        interfaces.collect()
+    }
+
+    pub(super) fn nics(&self) -> impl Iterator<Item = (MacAddress, &spec::Nic)> {
+        let nics = self.machine.nics.iter().enumerate();
+        nics.map(|(index, nic)| (nic.mac_in(self.footprint.uuid, index), nic))
     }
 }
 

@@ -1,10 +1,10 @@
 //! The volume from which a guest reads its bootstrap data, identity and network, and how it is attached.
 
 use bytes::Bytes;
-use caplv_crds::machine::{self as spec, NetworkType};
-use caplv_crds::{MacAddress, names};
+use caplv_crds::machine::{self as spec};
+use caplv_crds::names;
 use caplv_guest::{BootData, Guest, IGNITION_KEYS};
-use caplv_libvirt::xml::{Disk, DiskRole, DomainDefinition, Format, Interface, InterfaceSource};
+use caplv_libvirt::xml::{Disk, DiskRole, DomainDefinition, Format};
 
 use super::blueprint::{Order, disk};
 use super::bootstrap::Bootstrap;
@@ -60,23 +60,5 @@ impl Order<'_> {
             }
         };
         Ok(Step::WriteVolume { pool: home.pool.clone(), name, content: Bytes::from(content) })
-    }
-
-    /// With no MTU: a tap takes its bridge's, and one with its own could lower the bridge's for everyone.
-    pub(super) fn interfaces(&self) -> Vec<Interface> {
-        let interfaces = self.nics().map(|(mac, nic)| Interface {
-            source: match nic.type_ {
-                NetworkType::Bridge => InterfaceSource::Bridge(nic.name.clone()),
-                NetworkType::Network => InterfaceSource::Network(nic.name.clone()),
-            },
-            mac: mac.to_string(),
-            model: nic.model.clone(),
-        });
-        interfaces.collect()
-    }
-
-    fn nics(&self) -> impl Iterator<Item = (MacAddress, &spec::Nic)> {
-        let nics = self.machine.nics.iter().enumerate();
-        nics.map(|(index, nic)| (nic.mac_in(self.footprint.uuid, index), nic))
     }
 }

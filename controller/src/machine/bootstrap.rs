@@ -5,7 +5,7 @@ use caplv_crds::machine::BootstrapFormat;
 use super::Pass;
 use super::halt::{Halt, Reason};
 use crate::capi;
-use crate::watch::{Key, Topic};
+use crate::watch::Topic;
 
 /// Has no `Debug`: it holds join credentials.
 pub struct Bootstrap {
@@ -22,7 +22,7 @@ impl Pass<'_> {
         else {
             return Err(waiting("the Machine has no bootstrap.dataSecretName yet".into()));
         };
-        let key = Key::new(&self.key.namespace, &name);
+        let key = self.key.sibling(&name);
         self.interests.add(Topic::Secret(key.clone()));
         // The cache also vouches for the name, which goes into a URL.
         let secret = match self.context.caches.secrets.get(&key) {

@@ -8,8 +8,9 @@ use caplv_libvirt::{Client, Code, ResultExt};
 use futures::future::try_join_all;
 use uuid::Uuid;
 
-use super::footprint::{Footprint, digest};
+use super::footprint::Footprint;
 use crate::host::{Error, Link};
+use crate::identity::derived_uuid;
 
 /// As many files as virtlogd keeps by default.
 const FILES_READ: usize = 4;
@@ -36,7 +37,7 @@ impl ConsoleLog {
     }
 
     fn holder_uuid(&self, role: &str) -> Uuid {
-        digest(&[&self.stem, role])
+        derived_uuid(&[&self.stem, role])
     }
 
     fn holder(&self, role: &str, readable: Vec<String>, doomed: Option<String>) -> FileHolder {

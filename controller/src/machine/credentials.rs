@@ -12,7 +12,7 @@ use super::halt::{Halt, Reason};
 use super::observe::{self, Domain};
 use super::step::{Plan, Step};
 use crate::host::{self, Link};
-use crate::watch::Backoff;
+use crate::pacing::Backoff;
 
 const BOOTSTRAP_DATA_REMOVED: &str = "BootstrapDataRemoved";
 
@@ -37,7 +37,7 @@ impl Pass<'_> {
         self.report_step(BOOTSTRAP_DATA_REMOVED, "Removed", &outcome);
         match outcome {
             Ok(()) => domain.mark.spent = true,
-            Err(_) => self.next = Some(backoff.fail()),
+            Err(_) => self.wake_by(backoff.fail()),
         }
     }
 }

@@ -33,7 +33,7 @@ impl MachineReconciler {
         match self.clean_up(pass).await {
             Err(Halt::Because(reason, message)) if abandoned && reason != Reason::Deleting => {
                 let note = format!("whatever this machine had on its host stays there: {message}");
-                pass.context.announce_transition(&*pass.machine, false, "Abandoned", &note);
+                pass.context.record_event(&*pass.machine, false, "Abandoned", &note);
             }
             Err(halt) => return Err(halt),
             Ok(()) => {

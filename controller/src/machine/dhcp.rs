@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::Pass;
 use super::observe::Domain;
 use crate::host::{self, Link};
-use crate::watch::Backoff;
+use crate::pacing::Backoff;
 
 /// A guest can take any number of leases, and Cluster API takes 256 addresses in all.
 const MOST_LEASES_OF_A_NIC: usize = 4;
@@ -61,13 +61,14 @@ impl Pass<'_> {
                 }
                 let found = &status.dhcp_addresses;
                 if nics.iter().any(|nic| found.iter().all(|each| each.mac_address != nic.mac)) {
-                    self.next = Some(backoff.fail());
+                    self.wake_by(backoff.fail());
                 }
             }
             // Its addresses may go to others now.
             DomainState::Shutoff(_) => (status.dhcp_addresses, *backoff) = Default::default(),
             _ => {}
         }
+        let status = &mut self.status;
         status.addresses.extend(status.dhcp_addresses.iter().map(|each| MachineAddress {
             type_: AddressType::InternalIP,
             address: each.address.clone(),
@@ -88,23 +89,11 @@ async fn tables(link: &Link, uuid: Uuid, nics: &[DhcpNic]) -> Result<Tables, hos
     }
     let has_lease = |each: &DhcpNic| tables.leases.iter().any(|lease| lease.mac == each.mac);
     if nics.iter().any(|each| each.nic.dhcp4 && !has_lease(each)) {
-        // libvirt has a call for this, but on recent kernels older releases fail it.
-        let table = link.ssh.script("cat /proc/net/arp", &[]).await?;
-        tables.neighbours = table.lines().filter_map(neighbour).collect();
+        tables.neighbours = link.neighbours().await?;
     }
     tables.leases.sort();
     tables.neighbours.sort();
     Ok(tables)
-}
-
-fn neighbour(line: &str) -> Option<InterfaceAddress> {
-    const UNRESOLVED: &str = "0x0";
-    match Vec::from_iter(line.split_whitespace())[..] {
-        [address, _type, flags, mac, ..] if flags != UNRESOLVED => {
-            Some(InterfaceAddress { mac: mac.into(), address: address.parse().ok()? })
-        }
-        _ => None,
-    }
 }
 
 impl Tables {

@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use caplv_crds::LibvirtMachine;
 use caplv_crds::machine::DeletePolicy;
 use caplv_libvirt::xml::Mark;
-use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
+use crate::identity::derived_uuid;
 use crate::watch::Key;
 
 /// Keeps the longest volume name within a file name's 255 bytes.
@@ -41,16 +41,10 @@ pub struct Disk {
     pub retained: bool,
 }
 
-/// A UUID that stands for these parts, none of which holds a slash.
-pub fn digest(parts: &[&str]) -> Uuid {
-    let hash: [u8; 32] = Sha256::digest(parts.join("/")).into();
-    Uuid::new_v8(hash.first_chunk().copied().unwrap_or_default())
-}
-
 impl Footprint {
     pub fn of(machine: &LibvirtMachine) -> Option<Self> {
         let (key, spec, uuid) = (Key::of(machine), &machine.spec, machine.spec.uuid()?);
-        let identity = digest(&[&key.namespace, &key.name, &uuid.to_string()]);
+        let identity = derived_uuid(&[&key.namespace, &key.name, &uuid.to_string()]);
         let readable: String =
             format!("{}-{}", key.namespace, key.name).chars().take(READABLE_LENGTH).collect();
         let stem = format!("{}-{:016x}", readable.replace('.', "-"), identity.as_u64_pair().1);

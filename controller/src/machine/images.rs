@@ -18,7 +18,7 @@ use super::preflight::{self, Cleared};
 use super::{Host, Pass};
 use crate::host::{self, Facts};
 use crate::staging::{Error, Job, Place, Staged, Staging, State, Wanted};
-use crate::watch::{Key, Topic};
+use crate::watch::Topic;
 
 const BASE_IMAGE_STAGED: &str = "BaseImageStaged";
 /// A job that finds its file in place ends within this, and the machine never shows a wait.
@@ -72,7 +72,11 @@ impl Waits {
         use Reason::{BaseImageNotFound, WaitingForImage};
         let viable =
             matches!(preflight, Ok(_) | Err(Halt::Because(BaseImageNotFound | WaitingForImage, _)));
-        let Some(cluster) = pass.cluster_with_images()?.filter(|_| viable) else {
+        let cluster = pass.cluster_with_images()?;
+        if cluster.as_ref().is_none_or(|cluster| cluster.spec.base_image.is_none()) {
+            pass.status.conditions.retain(|condition| condition.type_ != BASE_IMAGE_STAGED);
+        }
+        let Some(cluster) = cluster.filter(|_| viable) else {
             self.0.clear();
             return Ok((preflight?, None));
         };
@@ -83,42 +87,25 @@ impl Waits {
             })?;
         if let Some(image) = &base_image {
             let checked = check_pool(host, site, &image.pool).await;
-            if checked.is_err() {
-                pass.report_step(BASE_IMAGE_STAGED, "", &checked);
-            }
-            checked?;
+            checked.inspect_err(|halt| pass.report_failed_step(BASE_IMAGE_STAGED, halt))?;
         }
         let image = base_image.map(|image| wanted_image(host, image));
         let boot = boot_artifacts.as_ref().map(|boot| wanted_files(host, &cluster, boot));
         self.join(pass, facts, image.iter().chain(boot.iter().flatten()).collect()).await;
 
-        let base_image = image.as_ref().map(|wanted| self.outcome(wanted)).transpose();
-        match &base_image {
-            Ok(None) => {}
-            Ok(Some(Staged { digest: Some(digest), path, .. })) => pass.report(
-                BASE_IMAGE_STAGED,
-                true,
-                "Staged",
-                &format!("{path} has the SHA-256 {digest}"),
-            ),
-            Ok(Some(Staged { digest: None, path, .. })) => {
-                let message = format!("caplv did not put {path} there, and uses it unchecked");
-                pass.report(BASE_IMAGE_STAGED, true, "StagedByHand", &message)
+        if let Some(wanted) = &image {
+            let outcome = self.outcome(wanted);
+            pass.report_base_image(&outcome);
+            let Staged { volume, .. } = outcome?;
+            let is_own =
+                volume.pool == root_disk.base_image_pool && volume.name == root_disk.base_image;
+            if is_own && preflight.is_err() {
+                // It came after the host was observed, or has gone since: both look again.
+                self.0.remove(wanted);
+                pass.wake_by(Instant::now());
+                return Err(Halt::NoNews);
             }
-            Err(_) => pass.report_step(BASE_IMAGE_STAGED, "", &base_image),
         }
-        let is_own = |Staged { volume, .. }: Staged| {
-            volume.pool == root_disk.base_image_pool && volume.name == root_disk.base_image
-        };
-        if let Some(wanted) = image.as_ref().filter(|_| preflight.is_err())
-            && base_image.as_ref().is_ok_and(|staged| staged.clone().is_some_and(is_own))
-        {
-            // It came after the host was observed, or has gone since: both look again.
-            self.0.remove(wanted);
-            pass.next = Some(Instant::now());
-            return Err(Halt::NoNews);
-        }
-        base_image?;
         let direct_boot = match boot_artifacts.zip(boot) {
             None => None,
             Some((BootArtifacts { kernel_args: arguments, mode, .. }, [kernel, initramfs])) => {
@@ -135,7 +122,7 @@ impl Waits {
         for wanted in all {
             pass.interests.add(Topic::Staging(wanted.host.clone()));
             let secret = wanted.source.secret_name.as_ref().and_then(|name| {
-                let key = Key::new(&pass.key.namespace, name);
+                let key = pass.key.sibling(name);
                 pass.interests.add(Topic::Secret(key.clone()));
                 pass.context.caches.secrets.get(&key)?.resource_version()
             });
@@ -172,6 +159,19 @@ impl Waits {
 }
 
 impl Pass<'_> {
+    fn report_base_image(&mut self, outcome: &Result<Staged, Halt>) {
+        let (reason, message) = match outcome {
+            Ok(Staged { digest: Some(digest), path, .. }) => {
+                ("Staged", format!("{path} has the SHA-256 {digest}"))
+            }
+            Ok(Staged { digest: None, path, .. }) => {
+                ("StagedByHand", format!("caplv did not put {path} there, and uses it unchecked"))
+            }
+            Err(halt) => return self.report_failed_step(BASE_IMAGE_STAGED, halt),
+        };
+        self.report(BASE_IMAGE_STAGED, true, reason, &message);
+    }
+
     /// For a machine that goes before it was built. The files are not its own, so this blocks nothing.
     pub(super) async fn remove_unfinished_image(&self, host: &Host) {
         let cluster = self.cluster_with_images().ok().flatten();

@@ -1,6 +1,5 @@
 //! A cluster's own NAT network exists on a host from its first machine there until its last.
 
-use caplv_crds::ValidCluster;
 use caplv_crds::cluster::ManagedNetwork;
 use caplv_crds::lookup::cluster_name_of;
 use caplv_libvirt::xml::{Mark, NatNetwork, NetworkDescription};
@@ -10,8 +9,9 @@ use ipnet::Ipv4Net;
 
 use super::halt::{Halt, Reason};
 use super::step::{Plan, Step};
-use super::{Host, Pass, digest};
+use super::{Host, Pass};
 use crate::host::{Error, Link};
+use crate::identity::derived_uuid;
 
 struct Seen {
     network: Network,
@@ -24,13 +24,15 @@ impl Pass<'_> {
     pub(super) fn managed_network(&self) -> Option<ManagedNetwork> {
         let cluster =
             self.context.caches.libvirt_clusters.get(&self.cluster.as_ref()?.infrastructure()?)?;
-        let network = ValidCluster::parse(&cluster).ok()?.managed_network?;
-        self.machine.spec.libvirt_networks().contains(&network.name).then_some(network)
+        self.machine.spec.libvirt_networks().iter().find_map(|name| cluster.managed_network(name))
     }
 
     /// The UUID needs no cluster, which may be gone by the time that the machine is deleted.
     fn own_network(&self, name: &str) -> Network {
-        Network { name: name.into(), uuid: digest(&[&self.key.namespace, "", "network", name]) }
+        Network {
+            name: name.into(),
+            uuid: derived_uuid(&[&self.key.namespace, "", "network", name]),
+        }
     }
 
     /// Makes the managed network if it is missing, and keeps the machine off other clusters'.
@@ -146,7 +148,7 @@ fn refuse_overlap(
     let mut taken = of_networks.chain(of_routes.filter(|(_, subnet)| subnet.prefix_len() > 1));
     match taken.find(|(_, subnet)| subnet.contains(&wanted) || wanted.contains(subnet)) {
         Some((holder, subnet)) => Err(Reason::SubnetOverlap.because(format!(
-            "managedNetwork.subnet {wanted} overlaps {subnet} of {holder} on the host; give the cluster another subnet"
+            "managedNetwork.subnet {wanted} overlaps {subnet} of {holder} on the host; remove that, or recreate the cluster with another subnet"
         ))),
         None => Ok(()),
     }

@@ -38,7 +38,7 @@ use caplv_crds::{LibvirtMachine, LibvirtMachineStatus};
 use tokio::time::Instant;
 
 pub use console::ConsoleLog;
-pub use footprint::{Footprint, digest};
+pub use footprint::Footprint;
 use halt::{Halt, Reason, Severity};
 pub use placement::tmpfs_charge_mb;
 pub use status::ARTIFACTS_CREATED;
@@ -47,7 +47,8 @@ use crate::api::{has_finalizer, is_deleting, is_race};
 use crate::capi;
 use crate::context::Context;
 use crate::host::{Connection, Facts, Fault, Link};
-use crate::watch::{Backoff, Cache, Interests, Key, Next, Reconciler, Topic};
+use crate::pacing::Backoff;
+use crate::watch::{Cache, Interests, Key, Next, Reconciler, Topic};
 
 /// Cluster API adopts a new machine and makes its bootstrap data within moments. A wait for that is
 /// worth a write only once it has lasted this long.
@@ -61,6 +62,7 @@ pub struct MachineReconciler {
     silent_until: Option<Instant>,
     building: provision::Building,
     restarts: supervise::Restarts,
+    tending_backoff: Backoff,
     dhcp_backoff: Backoff,
     credentials_backoff: Backoff,
     /// When the guest was asked to shut down.
@@ -116,14 +118,12 @@ impl Reconciler for MachineReconciler {
             }
         }
         if !context.serves(&*machine) {
+            self.building = provision::Building::default();
             return Ok(None);
         }
         let key = Key::of(&*machine);
-        let cluster = cluster_name_of(&*machine).and_then(|name| {
-            let cluster = Key::new(&key.namespace, name);
-            interests.add(Topic::Cluster(cluster.clone()));
-            context.caches.clusters.get(&cluster)
-        });
+        let cluster = cluster_name_of(&*machine);
+        let cluster = cluster.and_then(|name| context.cluster(&key.sibling(name), interests));
         let paused = capi::is_paused(&*machine, cluster.as_deref());
         let status = machine.status.clone().unwrap_or_default();
         let mut pass = Pass { context, interests, key, machine, cluster, status, next: None };
@@ -201,10 +201,15 @@ struct Host {
 }
 
 impl Pass<'_> {
+    /// Has the next pass run no later than `moment`.
+    fn wake_by(&mut self, moment: Instant) {
+        self.next = Some(self.next.map_or(moment, |next| next.min(moment)));
+    }
+
     /// The connection to the machine's host, if there is one now.
     fn host(&mut self) -> Result<Host, Halt> {
         let name = self.machine.spec.host_name().unwrap_or_default().to_owned();
-        let key = Key::new(&self.key.namespace, &name);
+        let key = self.key.sibling(&name);
         self.interests.add(Topic::Host(key.clone()));
         self.interests.add(Topic::Link(key.clone()));
         let problem =

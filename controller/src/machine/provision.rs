@@ -18,7 +18,8 @@ use super::status::{ARTIFACTS_CREATED, BOOTSTRAP_DATA_READY};
 use super::{Host, MachineReconciler, Pass, plan};
 use crate::capi;
 use crate::host::{self, Facts};
-use crate::watch::{Backoff, Key, Topic};
+use crate::pacing::Backoff;
+use crate::watch::Topic;
 
 #[derive(Default)]
 pub(super) struct Building {
@@ -59,7 +60,7 @@ impl Building {
     /// Succeeds once the domain has started, in this pass or before a crash.
     async fn start_once(&mut self, pass: &mut Pass<'_>) -> Result<(Host, Footprint), Halt> {
         if let Some(host) = pass.machine.spec.host_name() {
-            let host = Key::new(&pass.key.namespace, host);
+            let host = pass.key.sibling(host);
             pass.interests.add(Topic::Host(host.clone()));
             pass.interests.add(Topic::Inventory(host));
         }
@@ -148,6 +149,7 @@ impl Building {
                 host.link.libvirt.refresh_pool(&state.pool).await.map_err(host::Error::from)?;
                 self.refreshed = Some(Instant::now());
             }
+            // Even with no refresh of ours: another's may have come before the interest above.
             site = observe::site(&host.link, facts, footprint, machine, name).await?;
         }
         Ok(site)
@@ -187,7 +189,7 @@ impl Pass<'_> {
 
     /// A start that someone else began may fail without any event.
     pub(super) fn await_start(&mut self) -> Halt {
-        self.next = Some(Instant::now() + Duration::from_secs(1));
+        self.wake_by(Instant::now() + Duration::from_secs(1));
         Halt::NoNews
     }
 }

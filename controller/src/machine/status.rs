@@ -12,7 +12,6 @@ use super::halt::{Halt, Reason, Severity};
 use super::observe::Domain;
 use crate::api::is_deleting;
 use crate::condition::{self, CLEANUP_STALLED, Conditions, READY, State};
-use crate::watch::Key;
 
 pub const HOST_REACHABLE: &str = "HostReachable";
 pub const BOOTSTRAP_DATA_READY: &str = "BootstrapDataReady";
@@ -43,20 +42,24 @@ impl Pass<'_> {
     pub(super) fn report_step<T>(&mut self, kind: &str, done: &str, outcome: &Result<T, Halt>) {
         match outcome {
             Ok(_) => self.report(kind, true, done, ""),
-            Err(Halt::Because(reason, message)) => {
-                self.report(kind, false, &format!("{reason:?}"), message)
-            }
-            Err(Halt::NoNews | Halt::Api(_)) => {}
+            Err(halt) => self.report_failed_step(kind, halt),
+        }
+    }
+
+    pub(super) fn report_failed_step(&mut self, kind: &str, halt: &Halt) {
+        if let Halt::Because(reason, message) = halt {
+            self.report(kind, false, &format!("{reason:?}"), message);
         }
     }
 
     /// This needs no connection, so a status lost in a move has it back while the host is down.
     pub(super) fn report_provisioned(&mut self, footprint: &Footprint) {
         self.status.initialization = Some(Initialization { provisioned: true });
-        let host =
-            self.machine.spec.host_name().and_then(|name| {
-                self.context.caches.hosts.get(&Key::new(&self.key.namespace, name))
-            });
+        let host = self
+            .machine
+            .spec
+            .host_name()
+            .and_then(|name| self.context.caches.hosts.get(&self.key.sibling(name)));
         self.status.failure_domain =
             host.and_then(|host| host.spec.failure_domain().map(Into::into));
         self.status.domain_uuid = Some(footprint.uuid.to_string());
@@ -66,7 +69,6 @@ impl Pass<'_> {
     pub(super) fn report_domain(&mut self, footprint: &Footprint, domain: Option<&Domain>) {
         self.status.domain_state = domain.map(|domain| state_name(domain.state).into());
         let Some(domain) = domain else { return };
-        self.report(HOST_REACHABLE, true, "Connected", "");
         self.report(BOOTSTRAP_DATA_READY, true, "Available", "");
         self.report(ARTIFACTS_CREATED, true, "Created", "");
         // Older libvirt names the file only while the domain runs.
@@ -113,6 +115,10 @@ impl Pass<'_> {
         // A VM may well run on a host that we cannot see, and False would get it replaced.
         let unseen = self.machine.spec.is_provisioned()
             && matches!(reason, Reason::HostUnreachable | Reason::HostOperationFailed);
+        if unseen && self.status.failure_reason.is_some() {
+            // Nothing shows that the loss is mended.
+            return;
+        }
         let state = if unseen { State::Unknown } else { State::False };
         self.report_readiness(state, &name, message, reason.severity() == Severity::Failure);
     }
@@ -141,7 +147,7 @@ impl Pass<'_> {
             let news = condition::transition(before, &self.status.conditions, kind)
                 .filter(|now| !now.reason.starts_with("Waiting") && now.reason != "Deleting");
             if let Some(now) = news {
-                self.context.announce_transition(
+                self.context.record_event(
                     &*self.machine,
                     now.reason == RUNNING,
                     &now.reason,

@@ -14,7 +14,8 @@ use super::plan::{self, Tending};
 use super::step::{Plan, Step};
 use super::{Host, MachineReconciler, Pass};
 use crate::host::tmpfs::Tmpfs;
-use crate::watch::{Backoff, Next, Topic};
+use crate::pacing::Backoff;
+use crate::watch::{Next, Topic};
 
 /// A guest that ran this long starts its back-off afresh.
 const STABLE_AFTER: Duration = Duration::from_secs(600);
@@ -74,16 +75,19 @@ impl MachineReconciler {
                 plan::tend(&domain, pass.machine.spec.restart_policy.unwrap_or_default(), footprint)
             }
         };
-        if let Err(failure) = plan.apply(&host.link).await {
+        match plan.apply(&host.link).await {
+            Ok(()) => self.tending_backoff = Backoff::default(),
             // The domain's state is still worth reporting.
-            tracing::warn!(%failure);
-            pass.next = Some(self.restarts.backoff.fail());
+            Err(failure) => {
+                tracing::warn!(%failure);
+                pass.wake_by(self.tending_backoff.fail());
+            }
         }
         if restart {
             let plan = plan::restart(&domain, footprint, tmpfs_pool.as_ref());
             self.restarts.attempt(pass, host, plan).await?;
         } else {
-            self.restarts.due = None;
+            (self.restarts.due, self.restarts.last_failure) = (None, None);
         }
         verdict(domain.state, stop, restart, self.restarts.last_failure.as_deref())
     }
@@ -117,7 +121,7 @@ impl Restarts {
         if self.last.take_if(|last| last.elapsed() > STABLE_AFTER).is_some() {
             self.backoff = Backoff::default();
         }
-        pass.next = Some(*self.due.get_or_insert_with(|| self.backoff.fail()));
+        pass.wake_by(*self.due.get_or_insert_with(|| self.backoff.fail()));
         Ok(())
     }
 }

@@ -13,7 +13,8 @@ use super::halt::Halt;
 use super::{MachineReconciler, Pass};
 use crate::api::{has_finalizer, is_deleting};
 use crate::context::Context;
-use crate::watch::{Backoff, Interests, Key};
+use crate::pacing::Backoff;
+use crate::watch::{Interests, Key};
 
 /// With their back-off, these take as long as an idle host stays connected.
 const ATTEMPTS: usize = 16;

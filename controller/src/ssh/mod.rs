@@ -54,7 +54,7 @@ pub enum Error {
 
 impl Error {
     fn transport(error: impl std::error::Error) -> Self {
-        Self::Unreachable(format!("ssh failed: {}", crate::condition::causes(&error)))
+        Self::Unreachable(format!("ssh failed: {}", crate::text::causes(&error)))
     }
 }
 

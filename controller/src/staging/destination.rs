@@ -11,7 +11,7 @@ pub struct Destination<'a> {
     pub folder: String,
     pub name: &'a str,
     /// The same for all tasks that may write this very file.
-    pub turn: String,
+    pub lock_name: String,
 }
 
 /// The host is told by its key, since LibvirtHosts in two namespaces may be one machine.
@@ -32,7 +32,7 @@ impl<'a> Destination<'a> {
             Self::new(facts, pool, description.directory().unwrap_or_default().into(), name);
         if description.kind == "netfs" {
             // Other hosts may mount the same export, and anywhere.
-            destination.turn = name.into();
+            destination.lock_name = name.into();
         }
         Ok(destination)
     }
@@ -45,7 +45,7 @@ impl<'a> Destination<'a> {
         folder: String,
         name: &'a str,
     ) -> Result<Self> {
-        let _turn = staging.turn(&on_host(facts, &folder)).lock_owned().await;
+        let _lock = staging.file_lock(&on_host(facts, &folder)).lock_owned().await;
         Ok(Self::new(facts, folder::open(libvirt, &folder).await?, folder, name))
     }
 
@@ -69,7 +69,7 @@ impl<'a> Destination<'a> {
     }
 
     fn new(facts: &Facts, pool: Pool, folder: String, name: &'a str) -> Self {
-        Self { turn: on_host(facts, &format!("{folder}/{name}")), pool, folder, name }
+        Self { lock_name: on_host(facts, &format!("{folder}/{name}")), pool, folder, name }
     }
 
     pub async fn remove_unfinished(&self, libvirt: &Client) -> Result<()> {

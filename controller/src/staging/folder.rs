@@ -3,14 +3,14 @@
 use caplv_crds::value::Sha256;
 use caplv_libvirt::{Client, Code, Pool, Result, ResultExt};
 
-use crate::machine::digest;
+use crate::identity::derived_uuid;
 
 pub fn path(root: &str, digest: Sha256) -> String {
     format!("{root}/{digest}")
 }
 
 fn own_pool(path: &str) -> Pool {
-    let uuid = digest(&["boot", path]);
+    let uuid = derived_uuid(&["boot", path]);
     Pool { name: format!("caplv-boot-{:016x}", uuid.as_u64_pair().1), uuid }
 }
 

@@ -18,7 +18,8 @@ use super::transfer::{self, Transfer};
 use super::{Destination, Error, Place, Staged, State, Wanted, folder};
 use crate::context::Context;
 use crate::host::{Connection, Facts, Link};
-use crate::watch::{Backoff, Key, Topic};
+use crate::pacing::Backoff;
+use crate::watch::Topic;
 
 /// Each report costs a status write for every waiting machine.
 const REPORT_EVERY: Duration = Duration::from_secs(3);
@@ -116,7 +117,7 @@ impl Worker {
         };
         let libvirt = &link.libvirt;
         let destination = self.destination(libvirt, &facts).await?;
-        let _turn = self.context.staging.turn(&destination.turn).lock_owned().await;
+        let _lock = self.context.staging.file_lock(&destination.lock_name).lock_owned().await;
         let outcome = self.stage(&link, &destination).await;
         if outcome.is_err()
             && let Err(error) =
@@ -127,62 +128,66 @@ impl Worker {
         outcome
     }
 
-    async fn stage(
-        &self,
-        link: &Link,
-        Destination { pool, folder, name, .. }: &Destination<'_>,
-    ) -> Result<Staged, Error> {
-        let (libvirt, path) = (&link.libvirt, format!("{folder}/{name}"));
+    async fn stage(&self, link: &Link, to: &Destination<'_>) -> Result<Staged, Error> {
+        let (libvirt, Destination { pool, folder, name, .. }) = (&link.libvirt, to);
         let mut record = Record::of(name, &libvirt.volumes(pool).await?);
         if record.standing() == Standing::Missing {
             // A file that was copied in by hand shows only now.
             libvirt.refresh_pool(pool).await?;
             record = Record::of(name, &libvirt.volumes(pool).await?);
         }
-        let from = &self.wanted.source.location;
-        let size = match record.standing() {
-            Standing::Whole(_) => libvirt.describe_volume(&pool.volume(*name)).await?.physical,
-            Standing::HandStaged | Standing::Missing => 0,
-        };
         let digest = match record.standing() {
             Standing::HandStaged => None,
-            Standing::Whole(_) if !record.describes(size) => None,
-            Standing::Whole(present) => {
-                let marker = markers::whole(name, present, size, from);
-                let unpinned = self.wanted.source.sha256.is_none();
-                if !(unpinned && record.has(&marker)) {
-                    let wanted = self.digest().await?;
-                    if wanted != present {
-                        return Err(Error::Conflict { present, wanted });
-                    }
-                    if unpinned {
-                        transfer::create_empty(libvirt, pool, &marker).await?;
-                    }
-                }
-                Some(present)
-            }
-            Standing::Missing => {
-                if !record.pending.is_empty() {
-                    self.give_way(libvirt, &pool.volume(*name)).await?;
-                }
-                let download = self.download().await?;
-                let transfer = Transfer {
-                    link,
-                    pool,
-                    folder,
-                    name,
-                    download: &download,
-                    sent: &self.sent,
-                    stop: &self.stop,
-                };
-                let outcome = transfer.run(record, from, &self.context.staging.uploads).await;
-                *self.rival.lock() = matches!(outcome, Err(Error::TakenOver)).then(Rival::met_now);
-                let digest = outcome?;
-                tracing::info!(path, %digest, "uploaded");
-                Some(digest)
-            }
+            Standing::Whole(present) => self.verify(libvirt, to, &record, present).await?,
+            Standing::Missing => Some(self.upload(link, to, record).await?),
         };
-        Ok(Staged { volume: pool.volume(*name), path, digest })
+        Ok(Staged { volume: pool.volume(*name), path: format!("{folder}/{name}"), digest })
+    }
+
+    /// Fails unless `present` is the wanted digest. `None` if someone has replaced the file.
+    async fn verify(
+        &self,
+        libvirt: &Client,
+        Destination { pool, name, .. }: &Destination<'_>,
+        record: &Record,
+        present: Sha256,
+    ) -> Result<Option<Sha256>, Error> {
+        let size = libvirt.describe_volume(&pool.volume(*name)).await?.physical;
+        if !record.describes(size) {
+            return Ok(None);
+        }
+        let marker = markers::whole(name, present, size, &self.wanted.source.location);
+        let unpinned = self.wanted.source.sha256.is_none();
+        if unpinned && record.has(&marker) {
+            return Ok(Some(present));
+        }
+        let wanted = self.digest().await?;
+        if wanted != present {
+            return Err(Error::Conflict { present, wanted });
+        }
+        if unpinned {
+            transfer::create_empty(libvirt, pool, &marker).await?;
+        }
+        Ok(Some(present))
+    }
+
+    async fn upload(
+        &self,
+        link: &Link,
+        Destination { pool, folder, name, .. }: &Destination<'_>,
+        record: Record,
+    ) -> Result<Sha256, Error> {
+        if !record.pending.is_empty() {
+            self.give_way(&link.libvirt, &pool.volume(*name)).await?;
+        }
+        let (download, sent, stop) = (&*self.download().await?, &self.sent, &self.stop);
+        let transfer = Transfer { link, pool, folder, name, download, sent, stop };
+        let from = &self.wanted.source.location;
+        let outcome = transfer.run(record, from, &self.context.staging.uploads).await;
+        *self.rival.lock() = matches!(outcome, Err(Error::TakenOver)).then(Rival::met_now);
+        let digest = outcome?;
+        tracing::info!(path = format!("{folder}/{name}"), %digest, "uploaded");
+        Ok(digest)
     }
 
     /// Fails while the upload that took over from ours is alive.
@@ -242,7 +247,7 @@ impl Worker {
     async fn credentials(&self) -> Result<Credentials, ImageError> {
         let source = &self.wanted.source;
         let Some(name) = &source.secret_name else { return Ok(Credentials::Anonymous) };
-        let secret = self.context.read_secret(&Key::new(&self.wanted.host.namespace, name)).await;
+        let secret = self.context.read_secret(&self.wanted.host.sibling(name)).await;
         let secret = secret
             .map_err(|error| {
                 ImageError::Unavailable(format!("failed to read Secret {name}: {error}"))

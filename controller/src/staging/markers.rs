@@ -77,8 +77,7 @@ impl Record {
     }
 
     pub fn has(&self, marker: &str) -> bool {
-        let all = self.pending.iter().chain(self.whole.iter().map(|(marker, _)| marker));
-        all.into_iter().any(|each| each.name == marker)
+        self.whole.iter().any(|(each, _)| each.name == marker)
     }
 }
 

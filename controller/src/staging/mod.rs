@@ -103,7 +103,7 @@ pub struct Job {
 pub struct Staging {
     images: Images,
     jobs: Mutex<WeakValueHashMap<Wanted, Weak<Job>>>,
-    paths: Mutex<WeakValueHashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    file_locks: Mutex<WeakValueHashMap<String, Weak<tokio::sync::Mutex<()>>>>,
     uploads: Turns,
 }
 
@@ -112,7 +112,7 @@ impl Staging {
         Self {
             images: Images::new(options.image_cache_directory.clone(), options.image_cache_bytes),
             jobs: Mutex::default(),
-            paths: Mutex::default(),
+            file_locks: Mutex::default(),
             uploads: Turns::default(),
         }
     }
@@ -135,8 +135,8 @@ impl Staging {
     }
 
     /// Held by the one task of this process that works on this path.
-    fn turn(&self, path: &str) -> Arc<tokio::sync::Mutex<()>> {
-        self.paths.lock().entry(path.into()).or_insert_with(Arc::default)
+    fn file_lock(&self, path: &str) -> Arc<tokio::sync::Mutex<()>> {
+        self.file_locks.lock().entry(path.into()).or_insert_with(Arc::default)
     }
 
     /// Removes an upload that was cut off and that no job is at, as none may ever come.
@@ -149,7 +149,9 @@ impl Staging {
         let Some(destination) = Destination::existing(libvirt, facts, wanted).await? else {
             return Ok(());
         };
-        let Ok(_turn) = self.turn(&destination.turn).try_lock_owned() else { return Ok(()) };
+        let Ok(_lock) = self.file_lock(&destination.lock_name).try_lock_owned() else {
+            return Ok(());
+        };
         destination.remove_unfinished(libvirt).await?;
         Ok(folder::remove_if_empty(libvirt, &destination.pool, &destination.folder).await?)
     }

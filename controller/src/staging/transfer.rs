@@ -51,39 +51,46 @@ impl Transfer<'_> {
         // Nothing is made on the host for a source that fails at its first bytes.
         unless_stopped(self.stop, self.download.read(0)).await?;
         let _turn = self.stop.run_until_cancelled(turns.take(self.download.digest())).await;
+        let has_room = async {
+            // An unfinished volume is about to give its space back.
+            if record.pending.is_empty() {
+                self.room(self.download.stored_bytes()?).await?;
+            }
+            Ok::<_, Error>(())
+        };
         // A pool that is full already gets no marker either.
-        unless_stopped(self.stop, self.room(self.download.stored_bytes()?, &record)).await?;
+        unless_stopped(self.stop, has_room).await?;
 
         // Hosts that share a pool see each other's work only after a refresh, and the wait may
         // have been long enough for one of them to finish.
         self.refresh().await?;
         let now = Record::of(self.name, &self.link.libvirt.volumes(self.pool).await?);
         if now.standing() != Standing::Missing
-            || !now.pending.iter().all(|claim| record.pending.contains(claim))
+            || !now.pending.iter().all(|pending| record.pending.contains(pending))
         {
             return Err(Error::TakenOver);
         }
-        let claim = self.pool.volume(markers::pending(self.name));
+        let pending = self.pool.volume(markers::pending(self.name));
         // The account flushes the pool's file system by way of this empty file.
         let marker = VolumeDefinition {
             public: true,
-            ..VolumeDefinition::sparse(&claim.name, Format::Raw, 0)
+            ..VolumeDefinition::sparse(&pending.name, Format::Raw, 0)
         };
         self.link.libvirt.create_volume(self.pool, &marker).await?;
         if !self.take_over(now).await? {
-            self.remove(&claim).await?;
+            self.remove(&pending).await?;
             return Err(Error::TakenOver);
         }
         let volume = self.pool.volume(self.name);
         if let Err(error) = create_empty(&self.link.libvirt, self.pool, self.name).await {
             // Someone else's file has come in between, unless the answer was merely lost.
             if matches!(error, Error::Host(ref error) if !error.ends_the_connection()) {
-                self.remove(&claim).await?;
+                self.remove(&pending).await?;
             }
             return Err(error);
         }
-        let outcome = unless_stopped(self.stop, self.fill(&volume, &claim)).await;
-        if self.holds(&claim).await? {
+        let outcome = unless_stopped(self.stop, self.fill(&volume, &pending)).await;
+        if self.holds(&pending).await? {
             match outcome {
                 Ok(digest) => {
                     let size = self.sent.load(Ordering::Relaxed);
@@ -93,7 +100,7 @@ impl Transfer<'_> {
                 Err(_) => _ = self.remove(&volume).await?,
             }
         }
-        if !self.remove(&claim).await? {
+        if !self.remove(&pending).await? {
             return Err(Error::TakenOver);
         }
         // Its event wakes the machines, of any controller, that wait for the marker to go.
@@ -103,8 +110,8 @@ impl Transfer<'_> {
 
     /// Clears the way. False if the upload that was pending has ended meanwhile.
     async fn take_over(&self, record: Record) -> Result<bool, Error> {
-        for claim in &record.pending {
-            if !self.remove(claim).await? {
+        for pending in &record.pending {
+            if !self.remove(pending).await? {
                 return Ok(false);
             }
         }
@@ -122,8 +129,8 @@ impl Transfer<'_> {
         Ok(self.link.libvirt.delete_volume(volume).await.unless(&[Code::NO_VOLUME])?.is_some())
     }
 
-    async fn holds(&self, claim: &Volume) -> Result<bool, Error> {
-        Ok(self.link.libvirt.volumes(self.pool).await?.contains(claim))
+    async fn holds(&self, pending: &Volume) -> Result<bool, Error> {
+        Ok(self.link.libvirt.volumes(self.pool).await?.contains(pending))
     }
 
     /// libvirt learns a pool's free space, and a volume's format, only by a refresh.
@@ -132,15 +139,14 @@ impl Transfer<'_> {
     }
 
     /// How much may be written before the next look. Fails unless `needed` bytes fit.
-    async fn room(&self, needed: u64, record: &Record) -> Result<u64, Error> {
+    async fn room(&self, needed: u64) -> Result<u64, Error> {
         let (pool, unreserved) = tokio::join!(
             self.link.libvirt.describe_pool(self.pool),
             file_system::unreserved_bytes(&self.link.ssh, self.folder)
         );
         let available = pool?.available.min(unreserved?.unwrap_or(u64::MAX));
         let needed = KEPT_FREE + needed;
-        // An unfinished volume is about to give its space back.
-        if available < needed && record.pending.is_empty() {
+        if available < needed {
             return Err(Error::PoolFull { pool: self.pool.name.clone(), available, needed });
         }
         Ok((available.saturating_sub(KEPT_FREE) / PARALLEL_UPLOADS as u64).min(LARGEST_WINDOW))
@@ -148,23 +154,23 @@ impl Transfer<'_> {
 
     /// libvirt flushes a marker but no upload, so a power cut could leave a marker that lies.
     /// Flushing all along keeps the last flush short.
-    async fn fill(&self, volume: &Volume, claim: &Volume) -> Result<Sha256, Error> {
+    async fn fill(&self, volume: &Volume, pending: &Volume) -> Result<Sha256, Error> {
         let (written, mut unflushed) = watch::channel(());
         let flush_along = async {
             while unflushed.changed().await.is_ok() {
-                file_system::flush_if_cheap(&self.link.ssh, self.folder, &claim.name).await;
+                file_system::flush_if_cheap(&self.link.ssh, self.folder, &pending.name).await;
             }
             Ok(())
         };
-        tokio::try_join!(self.send(volume, claim, written), flush_along)?;
-        file_system::flush(&self.link.ssh, self.folder, &claim.name).await?;
+        tokio::try_join!(self.send(volume, pending, written), flush_along)?;
+        file_system::flush(&self.link.ssh, self.folder, &pending.name).await?;
         Ok(self.download.digest().await?)
     }
 
     async fn send(
         &self,
         volume: &Volume,
-        claim: &Volume,
+        pending: &Volume,
         written: watch::Sender<()>,
     ) -> Result<(), Error> {
         let side = self.link.side_channel().await?;
@@ -172,7 +178,7 @@ impl Transfer<'_> {
         let mut pieces = self.download.read(0).await?;
         while !pieces.is_empty() {
             let needed = self.download.stored_bytes()?.saturating_sub(stored);
-            let window_end = stored + self.room(needed, &Record::default()).await?.max(1);
+            let window_end = stored + self.room(needed).await?.max(1);
             let mut upload = side.libvirt.upload_at(volume, offset).await?;
             while !pieces.is_empty() && stored < window_end {
                 for piece in pieces {
@@ -198,7 +204,7 @@ impl Transfer<'_> {
             }
             upload.finish().await?;
             self.refresh().await?;
-            if !self.holds(claim).await? {
+            if !self.holds(pending).await? {
                 return Err(Error::TakenOver);
             }
         }

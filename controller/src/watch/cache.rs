@@ -214,7 +214,7 @@ fn age<K: Resource>(old: &K, new: &K) -> Option<i128> {
     Some(revision(new)? - revision(old)?).filter(|_| old.meta().uid == new.meta().uid)
 }
 
-/// Drops the bulkiest metadata. On a Secret, kubectl's annotation holds the secret itself.
+/// Applies `trim`, and drops kubectl's copy of the object, which on a Secret holds the secret.
 fn slim<K: Resource + Clone>(mut object: K, trim: fn(&mut ObjectMeta)) -> Arc<K> {
     let metadata = object.meta_mut();
     if let Some(annotations) = &mut metadata.annotations {

@@ -7,4 +7,4 @@ mod workers;
 pub use cache::{Cache, Change, within};
 pub use caplv_crds::ObjectKey as Key;
 pub use topics::{Interests, Topic, Topics};
-pub use workers::{Backoff, Next, Reconciler, Workers, hold};
+pub use workers::{Next, Reconciler, Workers};

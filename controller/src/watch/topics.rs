@@ -14,7 +14,7 @@ use super::Key;
 pub enum Topic {
     /// A LibvirtHost's spec or metadata.
     Host(Key),
-    /// The connection to a host came, went, or passed a health check.
+    /// A login to a host or a check of it ended, well or badly.
     Link(Key),
     /// A host's pools and networks.
     Inventory(Key),
@@ -36,16 +36,16 @@ pub enum Topic {
     /// The machines that name a host, or what they are given of it.
     Tenants(Key),
     /// Any host of this namespace, but for its health-check stamp and its allocated totals.
-    Hosts(String),
+    Hosts(Arc<str>),
     /// The failure domain of any host of this namespace.
-    FailureDomains(String),
+    FailureDomains(Arc<str>),
     /// A machine of this namespace gave up its place on a host.
-    Room(String),
+    Room(Arc<str>),
     /// A machine of this namespace found no host.
-    Demand(String),
+    Demand(Arc<str>),
     /// The domain or pool with this UUID.
     Libvirt(Uuid),
-    /// A LibvirtMachine's spec or metadata.
+    /// A LibvirtMachine's spec, metadata or addresses.
     Machine(Key),
     /// A Cluster API Machine.
     Owner(Key),

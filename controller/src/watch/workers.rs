@@ -12,8 +12,9 @@ use tokio::time::{Instant, sleep, timeout_at};
 use tracing::Instrument;
 
 use super::{Cache, Interests, Key};
-use crate::condition::causes;
 use crate::context::Context;
+use crate::pacing::{Backoff, hold};
+use crate::text::causes;
 
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -118,7 +119,7 @@ impl<R: Reconciler> Workers<R> {
     /// slow and silent hosts cannot take them all.
     async fn waits_for_a_host(&self) {
         sleep(PATIENCE).await;
-        while self.context.requests.are_queueing() {
+        while self.context.throttle.has_a_queue() {
             sleep(PATIENCE).await;
         }
     }
@@ -130,20 +131,6 @@ impl<R: Reconciler> Workers<R> {
     }
 }
 
-/// Does `work`, and keeps `turn` until that or `patience` ends.
-pub async fn hold<T>(
-    turn: impl Sized,
-    patience: impl Future<Output = ()>,
-    mut work: impl Future<Output = T> + Unpin,
-) -> T {
-    tokio::select! {
-        biased;
-        done = &mut work => return done,
-        () = patience => drop(turn),
-    }
-    work.await
-}
-
 fn log_failure(error: &kube::Error) {
     match error {
         kube::Error::Api(status) if crate::api::is_race(error) => {
@@ -153,20 +140,5 @@ fn log_failure(error: &kube::Error) {
             tracing::warn!(error = status.message, "the API server refused a request")
         }
         error => tracing::warn!(error = causes(error), "a request to the API server failed"),
-    }
-}
-
-/// Pauses that double from half a second up to a minute.
-#[derive(Default)]
-pub struct Backoff {
-    failures: u32,
-}
-
-impl Backoff {
-    /// When to try again after one more failure.
-    pub fn fail(&mut self) -> Instant {
-        let pause = Duration::from_millis(500 << self.failures.min(7)).min(Duration::from_secs(60));
-        self.failures = self.failures.saturating_add(1);
-        Instant::now() + pause
     }
 }

@@ -18,9 +18,10 @@ use super::node::Node;
 use super::report::{Reason, Verdict};
 use super::requests::Requests;
 use crate::api::in_time;
-use crate::condition::causes;
 use crate::context::Context;
-use crate::watch::{Backoff, Cache, Key, Topic, Topics};
+use crate::pacing::Backoff;
+use crate::text::causes;
+use crate::watch::{Cache, Key, Topic, Topics};
 
 /// A watch that has gone silent looks like a quiet cluster, so the cluster is asked this often.
 const CHECK_INTERVAL: Duration = Duration::from_secs(60);
@@ -57,7 +58,7 @@ pub struct View {
 }
 
 pub(super) fn kubeconfig_of(cluster: &Key) -> Key {
-    Key::new(&cluster.namespace, &format!("{}-kubeconfig", cluster.name))
+    cluster.sibling(&format!("{}-kubeconfig", cluster.name))
 }
 
 impl Access {

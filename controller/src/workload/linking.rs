@@ -14,7 +14,7 @@ use super::node::Node;
 use super::reconciler::Pass;
 use super::report::{Reason, Report, Verdict};
 use crate::api::is_race;
-use crate::condition::causes;
+use crate::text::causes;
 use crate::watch::Topic;
 
 impl Pass<'_> {

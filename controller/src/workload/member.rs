@@ -12,9 +12,10 @@ use uuid::Uuid;
 
 use super::connection::Workloads;
 use super::node::Node;
-use crate::condition::causes;
 use crate::context::Context;
-use crate::watch::{Backoff, Key};
+use crate::pacing::Backoff;
+use crate::text::causes;
+use crate::watch::Key;
 
 /// How long a deleted machine's cluster has to answer.
 const REMOVAL_DEADLINE: Duration = Duration::from_secs(120);

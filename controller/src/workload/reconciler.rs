@@ -48,9 +48,8 @@ impl Reconciler for NodeReconciler {
             return Ok(None);
         };
         let cluster = &member.cluster;
-        interests.add(Topic::Cluster(cluster.clone()));
         if is_deleting(&*machine)
-            || capi::is_paused(&*machine, context.caches.clusters.get(cluster).as_deref())
+            || capi::is_paused(&*machine, context.cluster(cluster, interests).as_deref())
         {
             self.publication = None;
             return Ok(None);

@@ -16,7 +16,7 @@ pub struct LibvirtHostStatus {
     /// Whether the host can run machines.
     #[serde(default)]
     pub ready: bool,
-    /// When the host was last checked.
+    /// When the host last answered a check.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_checked: Option<Time>,
     /// How VMs run here: kvm or emulated.

@@ -53,6 +53,12 @@ pub enum Misfit {
 #[derive(Debug, Default, PartialEq)]
 pub struct NoFit(pub BTreeMap<Misfit, usize>);
 
+impl Misfit {
+    pub fn is_lack_of_room(&self) -> bool {
+        matches!(self, Self::MaxMachines | Self::Memory | Self::Cpus)
+    }
+}
+
 /// Of the hosts that fit: the fewest control-plane peers, then the most memory, the most CPUs, and
 /// the first name.
 pub fn choose<'a>(

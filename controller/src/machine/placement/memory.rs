@@ -15,7 +15,7 @@ impl Pass<'_> {
         Ok(Some(host.link.libvirt.free_memory().await?))
     }
 
-    /// From now on the machine's memory counts against others, so it must lack nothing else.
+    /// Call it last: before a first start, success counts the machine's memory against other starts.
     pub(in crate::machine) async fn claim_memory(
         &self,
         host: &Host,

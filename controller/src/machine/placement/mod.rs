@@ -74,7 +74,7 @@ impl Pass<'_> {
 
     pub(super) fn announce_if_vacated(&self, reserved: Option<Key>) {
         if reserved.is_some() && reserved != self.context.ledger.lock().host_of(&self.key) {
-            self.context.topics.announce(&Topic::Room(self.key.namespace.to_string()));
+            self.context.topics.announce(&Topic::Room(self.key.namespace.clone()));
         }
     }
 
@@ -84,8 +84,8 @@ impl Pass<'_> {
         machine: &ValidMachine,
         owner: &capi::Machine,
     ) -> Result<(Key, LibvirtMachine), Halt> {
-        self.interests.add(Topic::Room(self.key.namespace.to_string()));
-        self.interests.add(Topic::Hosts(self.key.namespace.to_string()));
+        self.interests.add(Topic::Room(self.key.namespace.clone()));
+        self.interests.add(Topic::Hosts(self.key.namespace.clone()));
         let mut ledger = self.context.ledger.lock();
         if self
             .context
@@ -101,13 +101,13 @@ impl Pass<'_> {
         let (name, allocation) = self.choose(&ledger, machine, owner).map_err(|no_fit| {
             if let (None, Some(selector)) = (&machine.host, &machine.host_selector) {
                 ledger.wait(&self.key, selector.clone());
-                self.context.topics.announce(&Topic::Demand(self.key.namespace.to_string()));
+                self.context.topics.announce(&Topic::Demand(self.key.namespace.clone()));
             }
-            let full = no_fit.0.keys().any(|misfit| *misfit >= Misfit::MaxMachines);
+            let full = no_fit.0.keys().any(Misfit::is_lack_of_room);
             if full { Reason::WaitingForCapacity } else { Reason::WaitingForHost }
                 .because(no_fit.to_string())
         })?;
-        let host = Key::new(&self.key.namespace, &name);
+        let host = self.key.sibling(&name);
         let mut placed = LibvirtMachine::clone(&self.machine);
         placed.spec.host_ref = Some(HostRef { name });
         placed.spec.allocation = Some(allocation);
