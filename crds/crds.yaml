@@ -300,7 +300,7 @@ spec:
                     type: array
                 type: object
               lastChecked:
-                description: When the host was last checked.
+                description: When the host last answered a check.
                 format: date-time
                 type: string
               ready:

@@ -68,6 +68,7 @@ mod tests {
     fn each_nic_gets_its_own_admissible_mac() {
         let uuid = Uuid::from_u128(7);
         assert_ne!(mac_address(uuid, 0), mac_address(uuid, 1));
+        assert_ne!(mac_address(uuid, 0), mac_address(Uuid::from_u128(8), 0));
         assert_eq!(mac_address(uuid, 0).to_string().parse(), Ok(mac_address(uuid, 0)));
     }
 }

@@ -11,6 +11,10 @@
   machine: {nodeAnnotations: {infrastructure.cluster.x-k8s.io/libvirt-managed-labels: a}}
   errors:
     spec.nodeAnnotations[infrastructure.cluster.x-k8s.io/libvirt-managed-labels]: is where caplv records
+- name: the record of managed annotations
+  machine: {nodeAnnotations: {infrastructure.cluster.x-k8s.io/libvirt-managed-annotations: a}}
+  errors:
+    spec.nodeAnnotations[infrastructure.cluster.x-k8s.io/libvirt-managed-annotations]: is where caplv records
 - name: keys and values that no Node takes
   machine: {nodeLabels: {"a,b": c, rack: row 1}, nodeAnnotations: {-note: x}}
   errors:

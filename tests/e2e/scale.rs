@@ -96,6 +96,20 @@ async fn machines_on_a_silent_host_leave_their_turns_to_others() -> Result<()> {
     simulator.check()
 }
 
+/// No host of the lab has KVM, but a simulated one accepts it.
+#[tokio::test]
+async fn auto_prefers_kvm_and_emulated_does_without() -> Result<()> {
+    let (namespace, simulator) = tokio::try_join!(Namespace::new(), Simulator::start(2))?;
+    for (address, (wanted, used)) in
+        simulator.addresses.iter().zip([("auto", "kvm"), ("emulated", "emulated")])
+    {
+        let patch = json!({"uri": Mode::System.uri(*address), "virtualization": wanted});
+        let host = namespace.register(wanted, &simulator.host, patch).await?.ready().await?;
+        assert_eq!(host["status"]["virtualization"], used);
+    }
+    simulator.check()
+}
+
 #[tokio::test]
 async fn a_jump_host_with_sshd_s_defaults_turns_none_of_a_fleet_s_logins_away() -> Result<()> {
     let (namespace, simulator, jump) =

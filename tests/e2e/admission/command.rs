@@ -135,6 +135,29 @@ async fn the_files_of_a_folder_see_each_other() -> Result<()> {
     assert_eq!((run.code, findings.len()), (Some(1), 1), "{}{}", run.stdout, run.stderr);
     assert_eq!(findings[0]["field"], "spec.network.type");
     assert_eq!(findings[0]["file"], json!(path("machines/m.json")));
+    assert_eq!([&findings[0]["kind"], &findings[0]["namespace"]], ["LibvirtMachine", "default"]);
+
+    let [first, second] = ["machines/m.json", "z.yml"].map(|name| path(name).display().to_string());
+    assert_eq!(validate(&["-o", "json", &first, &second], "").await?.findings()?, findings);
+    Ok(())
+}
+
+#[tokio::test]
+async fn what_comes_before_unreadable_text_is_still_checked() -> Result<()> {
+    let run = validate(&["-"], format!("{MANIFESTS}---\na: [1\n")).await?;
+    assert_eq!(run.code, Some(2));
+    assert!(run.stdout.ends_with("1 caplv object: 1 error, 0 warnings\n"), "{}", run.stdout);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_namespace_has_no_dot_in_its_name() -> Result<()> {
+    let text = MANIFESTS
+        .replace("/sessions", "/session")
+        .replace("name: hv\n", "name: hv\n  namespace: team.a\n");
+    let findings = validate(&["-o", "json", "-"], text).await?.findings()?;
+    assert_eq!(findings[0]["field"], "metadata.namespace");
+    assert!(findings[0]["message"].to_string().contains("cannot be the name of a namespace"));
     Ok(())
 }
 

@@ -117,6 +117,10 @@ async fn an_admitted_spec_yields_a_domain_that_libvirt_s_schema_accepts() -> Res
         let what = format!("no domain for {machine} on {host}");
         let (machine, host) = (serde_json::from_value(machine)?, serde_json::from_value(host)?);
         let xml = caplv_controller::specimen::domain_xml(machine, &host).context(what)?;
+        assert!(
+            xml.starts_with("<domain type=\"kvm\"") && xml.contains("host-passthrough"),
+            "{xml}"
+        );
         let file = folder.path().join(format!("{index}.xml"));
         std::fs::write(&file, xml)?;
         xmllint.arg(file);

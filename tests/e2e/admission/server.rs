@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fs;
 
 use caplv_lab::authority;
-use caplv_lab::cases::{host, host_status, machine};
+use caplv_lab::cases::{cluster, host, host_status, machine};
 use caplv_lab::prelude::*;
 use caplv_lab::webhook::{Webhook, head, review_of};
 use nix::sys::signal::Signal;
@@ -39,6 +39,21 @@ async fn it_is_not_ready_until_its_caches_have_synced() -> Result<()> {
     webhook.uplink.restore();
     webhook.process.ready_on(webhook.health_port).await?;
     ensure_serving(&webhook).await
+}
+
+#[tokio::test]
+async fn a_refusal_that_rests_on_a_cluster_is_confirmed_live() -> Result<()> {
+    let namespace = Namespace::empty().await?;
+    store(&namespace, host(&json!({}))).await?;
+    let network = json!({"managedNetwork": {"name": "private", "subnet": "10.42.0.0/24"}});
+    store(&namespace, cluster(&network)).await?;
+    let webhook = Webhook::start().await?;
+    let nic = json!({"type": "network", "name": "private", "addresses": ["10.43.0.5/24"], "gateway": null});
+    let outside = within(&namespace, machine("m", &json!({"network": nic})));
+    assert_eq!(webhook.review(&outside).await?["status"]["code"], 422);
+    webhook.uplink.cut();
+    assert_eq!(webhook.review(&outside).await?["status"]["code"], 503);
+    Ok(())
 }
 
 #[tokio::test]

@@ -101,6 +101,15 @@ async fn a_machine_is_fixed_but_for_its_free_and_set_once_fields() -> Result<()>
 }
 
 #[tokio::test]
+async fn a_managed_network_is_fixed() -> Result<()> {
+    let namespace = Namespace::empty().await?;
+    let network = |subnet| json!({"managedNetwork": {"name": "private", "subnet": subnet}});
+    store(&namespace, cluster(&network("10.42.0.0/24"))).await?;
+    let message = Some("spec.managedNetwork.subnet: cannot change");
+    expect(&namespace, "libvirtcluster/blue-infra", network("10.43.0.0/24"), message).await
+}
+
+#[tokio::test]
 async fn an_endpoint_is_set_once() -> Result<()> {
     let namespace = Namespace::empty().await?;
     let blank = json!({"controlPlaneEndpoint": {"host": "", "port": 0}});

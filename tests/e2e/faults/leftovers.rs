@@ -53,6 +53,7 @@ async fn a_clone_that_does_not_fit_gives_the_space_back() -> Result<()> {
     let machine = namespace.machine("worker", json!({"rootDisk": root})).await?;
     let message = machine.reason("ArtifactsCreated", "HostOperationFailed").await?;
     assert!(message.contains("No space left"), "{message}");
+    machine.condition("ArtifactsCreated", false).await?;
 
     // A pause lets the attempt in progress end, and allows no other.
     machine.patch(json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}})).await?;
@@ -113,6 +114,11 @@ async fn a_request_to_shut_down_that_is_lost_with_the_connection_is_made_again()
     host.sh("chmod +x /usr/local/bin/virt-ssh-helper").await?;
     host.stage(Mode::System, Image::Tiny).await?;
     namespace.register("lab", &host, json!({})).await?.ready().await?;
+    let graceless = namespace.machine("graceless", json!({"shutdownGraceSeconds": 0})).await?;
+    graceless.ready().await?;
+    graceless.remove().await?;
+    assert!(!host.path("/tmp/lost")?.exists(), "a guest with no grace is not asked");
+
     let root = json!({"baseImage": Image::Tiny.volume()});
     let patch =
         json!({"shutdownGraceSeconds": 3600, "domain": {"memoryMB": 256}, "rootDisk": root});

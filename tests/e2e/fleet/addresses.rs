@@ -59,6 +59,7 @@ async fn a_guest_gets_each_pool_s_address_and_its_gateway_unless_it_has_one() ->
             [&built["metadata"]["uid"], &json!(true)]
         );
         assert_eq!(claim["spec"]["clusterName"], LAB);
+        assert_eq!(claim["spec"]["poolRef"]["apiGroup"], "ipam.cluster.x-k8s.io");
     }
     Ok(())
 }

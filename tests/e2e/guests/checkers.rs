@@ -62,7 +62,15 @@ async fn ignition_validate_and_networkmanager_accept_every_field() -> Result<()>
         }
     }
     assert_eq!(profiles.matches("[connection]").count(), 7);
+    assert_eq!(profiles.matches("method=auto").count(), 3, "{profiles}");
     for line in [
+        "mac-address=52:54:00:12:33:00",
+        "address1=10.33.0.5/24",
+        "mtu=9000",
+        "\nid=7\n",
+        "master=blue",
+        "dns-search=a.test;b.test;",
+        "routing-rule1=priority 500 from 198.51.100.0/24 table 7",
         "dns=2001:db8::53;",
         "route1=0.0.0.0/0,10.9.0.1,200",
         "route1_options=onlink=true,table=100",

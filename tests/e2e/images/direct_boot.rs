@@ -95,7 +95,17 @@ async fn a_first_boot_that_the_owner_shuts_down_stays_off() -> Result<()> {
         |it: &Value| condition(it, "Ready")["message"].to_string().contains("start it on the host");
     machine.wait("the stop to be accepted", verdict).await?;
     assert_eq!(lab.host.virsh(&format!("domstate {}", machine.domain_name())).await?, "shut off");
-    Ok(())
+
+    let source = json!({"s3": {"kernelSHA256": "ab".repeat(32)}});
+    lab.namespace
+        .object("LibvirtCluster", "lab")?
+        .patch(json!({"spec": {"bootArtifacts": {"source": source}}}))
+        .await?;
+    lab.machine("pinned", "blank.qcow2")
+        .await?
+        .reason("Ready", "ImageDigestMismatch")
+        .await
+        .map(drop)
 }
 
 #[tokio::test]
@@ -136,5 +146,15 @@ async fn layers_are_found_by_title_once_the_account_can_write_their_folder() -> 
         let wanted = digest(&lab.web.file(title)).await?;
         assert_eq!(digest(&lab.host.path(&format!("/srv/boot/{wanted}/{name}"))?).await?, wanted);
     }
-    Ok(())
+
+    let source = json!({"oci": {"initramfsSHA256": "ab".repeat(32)}});
+    lab.namespace
+        .object("LibvirtCluster", "lab")?
+        .patch(json!({"spec": {"bootArtifacts": {"source": source}}}))
+        .await?;
+    lab.machine("pinned", "blank.qcow2")
+        .await?
+        .reason("Ready", "ImageDigestMismatch")
+        .await
+        .map(drop)
 }

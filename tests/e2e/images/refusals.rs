@@ -14,6 +14,7 @@ async fn a_bad_image_is_named_and_leaves_nothing() -> Result<()> {
          echo '<!DOCTYPE html><title>Sign in</title>' >page
          qemu-img create -f qcow2 -F raw -b good backed.qcow2
          qemu-img create -f qcow2 -o data_file=data split.qcow2 1M
+         (printf BZh9; cat good) | gzip -1 >twice.gz
          cat good good good | gzip -1 >huge.gz",
     )
     .await?;
@@ -33,6 +34,7 @@ async fn a_bad_image_is_named_and_leaves_nothing() -> Result<()> {
         (served("cut.qcow2"), "ImageRefused", vec!["cut short"]),
         (served("header.qcow2"), "ImageRefused", vec!["only 80 bytes"]),
         (served("page"), "ImageRefused", vec!["HTML"]),
+        (served("twice.gz"), "ImageRefused", vec!["compressed twice"]),
         (served("backed.qcow2"), "ImageRefused", vec!["backing file"]),
         (served("split.qcow2"), "ImageRefused", vec!["external data file"]),
         (served("huge.gz"), "ImageRefused", vec!["8388608", "--base-image-cache-size"]),
@@ -42,6 +44,7 @@ async fn a_bad_image_is_named_and_leaves_nothing() -> Result<()> {
         lab.name_image(&name, source).await?;
         let machine = lab.machine(&name, &name).await?;
         assert_says(&machine.reason(STAGED, reason).await?, &words);
+        machine.condition(STAGED, false).await?;
         machine.remove().await?;
         let clean = async || {
             let cached = std::fs::read_dir(cache.path().join("blobs"))?.count();
@@ -49,6 +52,20 @@ async fn a_bad_image_is_named_and_leaves_nothing() -> Result<()> {
         };
         eventually(&format!("nothing to be left of {words:?}"), clean).await?;
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_failed_download_is_forgotten_once_the_cluster_names_no_image() -> Result<()> {
+    let lab = Lab::new().await?;
+    lab.name_image("os", https(json!({"url": lab.web.url("absent")}))).await?;
+    let machine = lab.machine("worker", "blank.qcow2").await?;
+    machine.reason(STAGED, "ImageDownloadFailed").await?;
+    lab.namespace
+        .object("LibvirtCluster", "lab")?
+        .patch(json!({"spec": {"baseImage": null}}))
+        .await?;
+    assert_eq!(condition(&machine.ready().await?, STAGED), &Value::Null);
     Ok(())
 }
 

@@ -27,6 +27,7 @@ async fn twenty_machines_on_two_hosts_cause_one_download_and_two_uploads() -> Re
         let machine = lab.namespace.machine(&format!("m{index}"), spec).await?;
         machine.ready().await?;
         assert_says(&machine.reason(STAGED, "Staged").await?, &[&sha256]);
+        machine.condition(STAGED, true).await?;
         machine.remove().await
     }))
     .await?;

@@ -151,6 +151,13 @@ async fn a_certificate_is_checked_unless_the_spec_says_otherwise() -> Result<()>
         member["insecureSkipTLSVerify"] = json!(true);
         lab.name_image(name, json!({"type": name.to_uppercase(), name: member})).await?;
         lab.stages(name, "os").await?;
+
+        let pinned = format!("{name}-pinned");
+        member["sha256"] = json!("ab".repeat(32));
+        lab.name_image(&pinned, json!({"type": name.to_uppercase(), name: member})).await?;
+        let machine = lab.machine(&pinned, &pinned).await?;
+        machine.reason(STAGED, "ImageDigestMismatch").await?;
+        machine.remove().await?;
     }
 
     let trusted = tempfile::tempdir()?;

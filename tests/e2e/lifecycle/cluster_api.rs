@@ -18,6 +18,7 @@ async fn a_cluster_is_provisioned_by_its_endpoint_whether_or_not_that_answers() 
         .patch(json!({"spec": {"controlPlaneEndpoint": {"host": "127.0.0.1", "port": 1}}}))
         .await?;
     assert_says(&cluster.reason("ControlPlaneReachable", "Unreachable").await?, &["127.0.0.1"]);
+    cluster.condition("ControlPlaneReachable", false).await?;
     assert_eq!(cluster.provisioned().await?["status"]["ready"], true);
     Ok(())
 }

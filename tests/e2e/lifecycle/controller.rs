@@ -1,6 +1,9 @@
 //! The controller as a process.
 
 use caplv_lab::controller::Controller;
+use caplv_lab::machine::machine_manifest;
+use caplv_lab::namespace::manifest;
+use caplv_lab::object::CAPLV;
 use caplv_lab::prelude::*;
 
 use super::{assert_says, lab, running};
@@ -65,6 +68,11 @@ async fn a_controller_keeps_to_its_namespace_and_its_watch_filter() -> Result<()
     let label = json!({"metadata": {"labels": {"cluster.x-k8s.io/watch-filter": "blue"}}});
     let outside = elsewhere.ownerless_machine("outside", json!({})).await?;
     outside.patch(label.clone()).await?;
+    let cluster =
+        namespace.apply(manifest(CAPLV, "LibvirtCluster", "unlabelled", json!({}))).await?;
+    let stamp = json!({"template": {"spec": machine_manifest("any", json!({}))["spec"]}});
+    let template =
+        namespace.apply(manifest(CAPLV, "LibvirtMachineTemplate", "unlabelled", stamp)).await?;
     let (unlabelled, labelled) = (
         namespace.machine("unlabelled", json!({})).await?,
         namespace.machine("labelled", json!({})).await?,
@@ -73,9 +81,9 @@ async fn a_controller_keeps_to_its_namespace_and_its_watch_filter() -> Result<()
     assert_says(&labelled.reason("Ready", "HostUnreachable").await?, &["watch-filter"]);
     namespace.object("LibvirtHost", "lab")?.patch(label).await?;
     labelled.ready().await?;
-    assert!(
-        outside.get().await?["status"].is_null() && unlabelled.get().await?["status"].is_null()
-    );
+    for object in [&*outside, &*unlabelled, &cluster, &template] {
+        assert_eq!(object.get().await?["status"], Value::Null);
+    }
     Ok(())
 }
 

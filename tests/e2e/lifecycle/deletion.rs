@@ -55,6 +55,7 @@ async fn a_guest_gets_its_grace_without_holding_a_worker() -> Result<()> {
     let deaf = running(&namespace, "deaf", json!({"shutdownGraceSeconds": 3600})).await?;
     deaf.delete().await?;
     deaf.reason("Ready", "Deleting").await?;
+    deaf.condition("CleanupStalled", false).await?;
 
     let patch = json!({"shutdownGraceSeconds": 3600, "domain": {"memoryMB": 256}, "rootDisk": {"baseImage": Image::Tiny.volume()}});
     let obedient = running(&namespace, "obedient", patch).await?;

@@ -25,6 +25,7 @@ async fn disks_on_every_bus_get_distinct_targets_past_the_alphabet() -> Result<(
     for root_bus in ["sata", "scsi"] {
         let patch = json!({"rootDisk": {"bus": root_bus}, "additionalDisks": (0..28).map(disk).collect::<Vec<_>>()});
         let machine = running(&namespace, root_bus, patch).await?;
+        assert!(!qemu_arguments(&host, &machine).await?.contains("OVMF"), "its firmware is BIOS");
         let name = machine.domain_name();
         let targets = host.virsh(&format!("domblklist {name} | awk '{{print $1}}'")).await?;
         assert_eq!(targets.lines().collect::<BTreeSet<_>>().len(), 30, "{targets}");
@@ -65,6 +66,12 @@ async fn libvirt_picks_the_firmware_unless_the_host_names_it() -> Result<()> {
     assert_says(
         &host.virsh(&format!("dumpxml {}", named.domain_name())).await?,
         &["/srv/code.fd", "/srv/vars.fd"],
+    );
+    let secure = json!({"domain": {"firmware": "uefi", "secureBoot": true}});
+    let secure = running(&namespace, "secure", secure).await?;
+    assert_says(
+        &host.virsh(&format!("dumpxml {}", secure.domain_name())).await?,
+        &["/srv/code.fd", "secure='yes'"],
     );
     Ok(())
 }

@@ -15,7 +15,8 @@ async fn a_host_reports_its_capacity_and_an_auto_sized_machine_takes_what_is_fre
     let (cpus, memory) = (number("CPU.s.:").await?, number("Memory size").await? / 1024);
     let reserve = json!({"reservedResources": {"vcpus": cpus - 1, "memoryMB": memory - 300}});
     let object = namespace.register("lab", &host, reserve).await?;
-    object.ready().await?;
+    let finalizers = object.ready().await?["metadata"]["finalizers"].take();
+    assert_eq!(finalizers, json!(["infrastructure.cluster.x-k8s.io/libvirt-host"]));
 
     let whole = json!({"domain": {"vcpus": null, "memoryMB": null}});
     let first = running(&namespace, "first", whole.clone()).await?;
@@ -51,6 +52,12 @@ async fn the_inventory_follows_the_host_and_is_live_only_while_connected() -> Re
                 && networks.contains(&json!({"name": "isolated", "active": false}))
         })
         .await?;
+    host.virsh("net-start isolated").await?;
+    let is_started = |host: &Value| {
+        let networks = host["status"]["inventory"]["networks"].as_array();
+        networks.is_some_and(|all| all.contains(&json!({"name": "isolated", "active": true})))
+    };
+    object.wait("the started network", is_started).await?;
 
     host.power_off();
     let down = object
@@ -97,7 +104,9 @@ async fn a_machine_waits_for_a_host_that_is_missing_then_refuses_its_account() -
 #[tokio::test]
 async fn a_health_check_finds_what_no_event_announces() -> Result<()> {
     let (namespace, host) = (Namespace::new().await?, Host::boot().await?);
-    namespace.register("lab", &host, json!({"healthCheckIntervalSeconds": 30})).await?;
+    let object =
+        namespace.register("lab", &host, json!({"healthCheckIntervalSeconds": 30})).await?;
+    let first_check = object.ready().await?["status"]["lastChecked"].take();
     let machine = namespace
         .machine(
             "worker",
@@ -111,7 +120,7 @@ async fn a_health_check_finds_what_no_event_announces() -> Result<()> {
     ))
     .await?;
     assert!(machine.ready().await?["status"]["failureReason"].is_null());
-    Ok(())
+    object.wait("a new stamp", |host| host["status"]["lastChecked"] != first_check).await.map(drop)
 }
 
 #[tokio::test]

@@ -80,6 +80,7 @@ async fn bootstrap_data_is_waited_for_and_checked() -> Result<()> {
     let machine = namespace.ownerless_machine("worker", json!({})).await?;
     machine.adopt(json!({})).await?;
     machine.reason("BootstrapDataReady", "WaitingForBootstrapData").await?;
+    machine.condition("BootstrapDataReady", false).await?;
     let secret = machine.write_bootstrap_secret(json!({"data": "misplaced"})).await?;
     machine.announce_bootstrap(&secret).await?;
     assert_says(
@@ -89,6 +90,7 @@ async fn bootstrap_data_is_waited_for_and_checked() -> Result<()> {
 
     machine.write_bootstrap_secret(json!({"value": "#cloud-config\n"})).await?;
     let object = machine.ready().await?;
+    assert_eq!(object["status"]["domainState"], "running");
     for kind in ["InfrastructureReady", "HostReachable", "BootstrapDataReady", "ArtifactsCreated"] {
         assert_eq!(condition(&object, kind)["status"], "True", "{kind}");
     }

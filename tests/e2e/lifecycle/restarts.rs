@@ -96,10 +96,15 @@ async fn a_vm_that_vanishes_is_reported_and_not_rebuilt() -> Result<()> {
     host.virsh(&format!("'destroy {0}; undefine {0}'", machine.domain_name())).await?;
     assert_says(&failure(&machine, "DomainLost").await?, &["delete the Machine"]);
 
-    // Nor by a controller that finds no status, as after a move.
+    host.power_off();
+    machine.condition("HostReachable", false).await?;
+    let unseen = machine.get().await?;
+    assert_eq!(unseen["status"]["failureReason"], "DomainLost");
+    assert_eq!(condition(&unseen, "InfrastructureReady")["status"], "False");
+
+    // Nor is it rebuilt by a controller that finds no status, as after a move.
     namespace.controller.kill();
     machine.patch_status(Value::Null).await?;
-    host.power_off();
     namespace.controller.start().await?;
     machine.condition("HostReachable", false).await?;
     assert_eq!(machine.get().await?["status"]["initialization"]["provisioned"], true);

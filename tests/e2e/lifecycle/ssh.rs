@@ -30,6 +30,7 @@ async fn every_form_of_address_and_every_type_of_pin_connects() -> Result<()> {
     let patches = [
         json!({"uri": format!("qemu+ssh://caplv@{v4}")}),
         json!({"uri": format!("qemu+ssh://{v4}/")}),
+        json!({"secretRef": {"namespace": namespace.name}}),
         json!({"uri": format!("qemu+ssh://caplv@[{v6}]:22/system")}),
         json!({"uri": Mode::System.uri(relay.address())}),
         json!({"hostKeyFingerprint": host.fingerprint("ecdsa").await?}),
@@ -158,7 +159,12 @@ async fn a_jump_host_carries_the_connection_and_is_pinned_too() -> Result<()> {
         .await?;
     running(&namespace, "worker", json!({})).await?;
     assert_says(&host.sh("grep Accepted /var/log/sshd.log").await?, &[&format!("from {address} ")]);
-    Ok(())
+
+    // With no secretRef of its own, the jump host is offered the host's key.
+    let key = fs::read_to_string(host.client_key().with_extension("pub"))?;
+    jump.sh(&format!("echo '{}' >/etc/ssh/authorized_keys", key.trim())).await?;
+    let route = json!({"address": format!("caplv@{address}"), "hostKeyFingerprint": jump.fingerprint("rsa").await?});
+    namespace.register("one-key", &host, json!({"jumpHost": route})).await?.ready().await.map(drop)
 }
 
 #[tokio::test]
@@ -216,7 +222,9 @@ async fn after_a_daemon_restart_the_state_is_read_afresh_and_events_resume() -> 
     first.reason("Ready", "DomainCrashed").await?;
     second.ready().await?;
     host.virsh(&format!("suspend {}", second.domain_name())).await?;
-    second.reason("Ready", "DomainPaused").await.map(drop)
+    second.reason("Ready", "DomainPaused").await?;
+    assert_eq!(second.get().await?["status"]["domainState"], "paused");
+    Ok(())
 }
 
 #[tokio::test]

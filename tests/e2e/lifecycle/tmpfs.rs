@@ -24,6 +24,8 @@ async fn disk_and_bootstrap_data_stay_in_a_capped_private_tmpfs_in_both_modes() 
         let machine = namespace.ownerless_machine("worker", ephemeral("48m")).await?;
         machine.adopt_with("#cloud-config\n# planted-join-token\n").await?;
         assert_eq!(machine.ready().await?["spec"]["allocation"]["ephemeralMB"], 48);
+        let is_charged = |host: &Value| host["status"]["capacity"]["allocatedMemoryMB"] == 128 + 48;
+        namespace.object("LibvirtHost", "lab")?.wait("the charge", is_charged).await?;
 
         let pool = field(&machine, "/status/artifacts/ephemeralPoolName").await?;
         assert_eq!(pool, format!("{}-pool", machine.domain_name()));

@@ -75,6 +75,21 @@ async fn dhcp_addresses_come_from_leases_or_neighbours_and_only_leases_are_certi
     rival.remove().await?;
     request.condition("Approved", true).await?;
 
+    // Nor does another machine's lease count for longer than its status shows it.
+    let rival = namespace.ownerless_machine("lessee", json!({})).await?;
+    rival.patch(json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}})).await?;
+    rival.condition("Paused", true).await?;
+    rival.patch_status(json!({"addresses": [{"type": "InternalIP", "address": leased}]})).await?;
+    // Its answer shows that the controller has seen the status.
+    let generation =
+        rival.patch(json!({"spec": {"restartPolicy": "Never"}})).await?["metadata"]["generation"]
+            .take();
+    rival.wait("a pass", |it| condition(it, "Paused")["observedGeneration"] == generation).await?;
+    let request = Object::create(&client, &kubelet.serving_request("shared", &[leased])?).await?;
+    stays_pending(&namespace, &request, "is also another's").await?;
+    rival.patch_status(json!({"addresses": null})).await?;
+    request.condition("Approved", true).await?;
+
     // A quiet guest drops out of the neighbour table, and keeps its address.
     host.sh("ip neighbour flush all").await?;
     let generation = machine.patch(json!({"spec": {"restartPolicy": "Never"}})).await?["metadata"]

@@ -73,7 +73,10 @@ async fn other_peoples_running_domains_take_room_until_they_stop() -> Result<()>
     let large = namespace.machine("large", json!({"domain": {"vcpus": cpus}})).await?;
     large.reason("Ready", "WaitingForCapacity").await?;
     object.patch(json!({"spec": {"overcommit": {"cpuPercent": 200}}})).await?;
-    large.ready().await.map(drop)
+    large.ready().await?;
+    let count = format!("vcpucount --active --live {}", large.domain_name());
+    assert_eq!(host.virsh(&count).await?, cpus.to_string());
+    Ok(())
 }
 
 #[tokio::test]

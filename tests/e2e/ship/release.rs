@@ -18,6 +18,13 @@ use super::{Repository, VERSION};
 const ENDPOINT: &str = "203.0.113.5";
 
 #[tokio::test]
+async fn the_command_prints_the_crds_that_are_shipped() -> Result<()> {
+    let printed = run(Command::new("caplv").args(["manifests", "crds"])).await?;
+    assert_eq!(printed.trim(), fs::read_to_string(checkout("crds/crds.yaml"))?.trim());
+    Ok(())
+}
+
+#[tokio::test]
 async fn the_components_are_the_kustomize_base() -> Result<()> {
     let repository = Repository::write().await?;
     let sorted = |mut objects: Vec<Value>| {

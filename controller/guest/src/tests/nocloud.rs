@@ -40,6 +40,13 @@ fn a_plain_nic_has_a_quoted_mac_no_default_route_and_no_idle_key() {
 }
 
 #[test]
+fn dhcp6_takes_its_router_from_advertisements() {
+    let config = read(json!({"network": nic(json!({"dhcp6": true}))}), "network-config");
+    let net0 = &config["ethernets"]["net0"];
+    assert_eq!([&net0["dhcp6"], &net0["accept-ra"]], [true; 2]);
+}
+
+#[test]
 fn a_gateway_outside_the_subnet_is_on_link() {
     assert_eq!(
         routes(json!({"addresses": ["192.0.2.10/32"], "gateway": "192.0.2.1"})),

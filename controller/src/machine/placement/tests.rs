@@ -111,6 +111,42 @@ fn an_auto_sized_machine_leaves_room_for_its_tmpfs_and_is_no_larger_than_its_hos
     assert_eq!(place(&request(&machine), &hosts), Ok(("a", allocation)));
 }
 
+#[test]
+fn a_tmpfs_with_no_cap_is_charged_at_half_of_the_memory_or_at_its_disk() {
+    let hosts = [(host(&json!({})), Load::default())];
+    for (size, charge) in [("10Gi", 4096), ("1Gi", 1024)] {
+        let machine = wanted(&json!({"rootDisk": {"ephemeralPool": true, "size": size}}));
+        assert_eq!(place(&request(&machine), &hosts).unwrap().1.ephemeral_mb, charge, "{size}");
+    }
+}
+
+#[test]
+fn a_percentage_of_zero_switches_the_memory_check_off() {
+    let machine = wanted(&json!({"domain": {"vcpus": 1, "memoryMB": 64}}));
+    for (percent, fits) in [(100, false), (0, true)] {
+        let host = host(&json!({"spec": {"overcommit": {"memoryPercent": percent}}}));
+        let hosts = [(host, Load { memory_mb: 9000, ..Load::default() })];
+        assert_eq!(place(&request(&machine), &hosts).is_ok(), fits, "{percent}");
+    }
+}
+
+#[test]
+fn a_selector_s_expressions_choose_by_label() {
+    let hosts = [(host(&json!({})), Load::default())];
+    for (operator, values, fits) in [
+        ("In", json!(["a"]), true),
+        ("In", json!(["b"]), false),
+        ("NotIn", json!(["b"]), true),
+        ("NotIn", json!(["a"]), false),
+        ("Exists", json!([]), true),
+        ("DoesNotExist", json!([]), false),
+    ] {
+        let expression = json!({"key": "rack", "operator": operator, "values": values});
+        let machine = wanted(&json!({"hostSelector": {"matchExpressions": [expression]}}));
+        assert_eq!(place(&request(&machine), &hosts).is_ok(), fits, "{expression}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 
