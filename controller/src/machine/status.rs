@@ -115,9 +115,9 @@ impl Pass<'_> {
         // A VM may well run on a host that we cannot see, and False would get it replaced.
         let unseen = self.machine.spec.is_provisioned()
             && matches!(reason, Reason::HostUnreachable | Reason::HostOperationFailed);
-        if unseen && self.status.failure_reason.is_some() {
-            // Nothing shows that the loss is mended.
-            return;
+        let was_lost = self.status.failure_reason == Some(format!("{:?}", Reason::DomainLost));
+        if unseen && was_lost {
+            return tracing::debug!(problem = message, "nothing shows that the VM is back");
         }
         let state = if unseen { State::Unknown } else { State::False };
         self.report_readiness(state, &name, message, reason.severity() == Severity::Failure);

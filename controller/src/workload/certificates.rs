@@ -61,13 +61,16 @@ impl Pass<'_> {
             infrastructure.as_ref().and_then(|it| it.spec.control_plane_endpoint.as_ref());
         endpoint.is_some_and(|endpoint| is_learnt(&endpoint.host))
             || caches.machines.within(&cluster.namespace).into_iter().any(|(key, other)| {
-                let rival = key != Key::of(self.machine)
-                    && cluster_name_of(&*other) == Some(&cluster.name)
-                    && addresses_of(&other).any(|address| is_learnt(&address));
-                if rival {
-                    self.interests.add(Topic::Machine(key));
+                let is_rival = |other: &LibvirtMachine| {
+                    cluster_name_of(other) == Some(&cluster.name)
+                        && addresses_of(other).any(|address| is_learnt(&address))
+                };
+                if key == Key::of(self.machine) || !is_rival(&other) {
+                    return false;
                 }
-                rival
+                // Read again, since a change before this interest would wake nobody.
+                self.interests.add(Topic::Machine(key.clone()));
+                caches.machines.get(&key).is_some_and(|other| is_rival(&other))
             })
     }
 }

@@ -1,6 +1,7 @@
 //! The fault campaign in short, proof that its counters count, and the faults that it is to keep out.
 
 mod counters;
+mod daemon;
 mod early_deletion;
 mod lagging;
 mod leftovers;

@@ -52,7 +52,7 @@ async fn failure(machine: &Object, reason: &str) -> Result<String> {
     Ok(text(&object, "/status/failureMessage")?.to_owned())
 }
 
-async fn add_pool(host: &Host, name: &str) -> Result<()> {
+pub async fn add_pool(host: &Host, name: &str) -> Result<()> {
     host.virsh(&format!(
         "'pool-define-as {name} dir --target /srv/{name}; pool-start {name} --build'"
     ))

@@ -10,7 +10,7 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::time::sleep;
 
 use super::packet::{Header, Kind, Packet, REMOTE_PROGRAM, Status};
-use super::procedure::{Procedure, VOLUME_CLONE};
+use super::procedure::Procedure;
 use super::router::Router;
 use super::xdr::Encode;
 use crate::events::Event;
@@ -19,6 +19,8 @@ use crate::{Error, Result};
 /// The daemon stops reading from a client that has five calls in progress. One slot stays free of
 /// slow calls, or keepalives would go unread and both sides would hang up.
 const SLOW_CALLS: usize = 4;
+/// A cancelled call keeps its slot but not its deadline. This is far beyond a healthy host's queue.
+const SLOT_DEADLINE: Duration = Duration::from_secs(3600);
 /// Bounds what an upload holds in memory.
 const QUEUED_PACKETS: usize = 8;
 const QUEUED_EVENTS: usize = 4096;
@@ -59,9 +61,8 @@ impl Connection {
     ) -> Result<Exchange<'_>> {
         let mut slot = None;
         if procedure.slow {
-            // A cancelled call keeps its slot but not its deadline, so the wait needs one of its own.
             let turn = self.slow_calls.clone().acquire_owned();
-            slot = self.in_time(VOLUME_CLONE.deadline, turn).await?.ok();
+            slot = self.in_time(SLOT_DEADLINE, turn).await?.ok();
         }
         // Once there is room, nothing is awaited until the call is queued: a cancelled call holds no slot.
         let room = self.room().await?;

@@ -1,0 +1,57 @@
+//! What libvirtd does with calls that are cut short, late or too close together.
+
+use caplv_lab::prelude::*;
+use futures::future::try_join_all;
+
+#[tokio::test]
+async fn a_first_start_that_the_daemon_died_in_is_made_again() -> Result<()> {
+    let namespace = Namespace::new().await?;
+    let host = namespace.host().await?;
+    // A frozen QEMU keeps the start open until the daemon is dead.
+    let kill_in_the_start = "until qemu=$(pgrep -f '^/usr/bin/qemu.* guest='); do sleep 0.01; done
+        kill -STOP $qemu; daemon=$(cat /run/libvirtd.pid); kill -KILL $daemon
+        tail --pid=$daemon -s 0.05 -f /dev/null; kill -CONT $qemu; lab-start libvirtd";
+    let create = namespace.machine("worker", json!({"restartPolicy": "Never"}));
+    let (_, machine) = tokio::try_join!(host.sh(kill_in_the_start), create)?;
+    machine.ready().await.map(drop)
+}
+
+#[tokio::test]
+async fn a_call_that_arrives_after_its_connection_was_given_up_leaks_nothing() -> Result<()> {
+    let (namespace, host) = (Namespace::new().await?, Host::boot().await?);
+    std::fs::write(host.path("/usr/local/bin/virt-ssh-helper")?, include_str!("delay_define.py"))?;
+    host.sh("chmod +x /usr/local/bin/virt-ssh-helper").await?;
+    namespace.register("lab", &host, json!({})).await?.ready().await?;
+    let before = host.snapshot().await?;
+    let appears =
+        async |file| eventually(file, async || Ok(host.path(file)?.exists().then_some(()))).await;
+
+    let machine = namespace.machine("worker", json!({})).await?;
+    appears("/tmp/held").await?;
+    machine.remove().await?;
+    appears("/tmp/delivered").await?;
+    assert_eq!(host.snapshot().await?, before);
+    Ok(())
+}
+
+#[tokio::test]
+async fn clones_between_the_same_two_pools_never_overlap() -> Result<()> {
+    const VOLUME_CLONE: u32 = 125;
+    let namespace = Namespace::new().await?;
+    let host = namespace.host().await?;
+    crate::lifecycle::add_pool(&host, "fast").await?;
+    let has_both = |host: &Value| host["status"]["inventory"]["pools"][1]["active"] == true;
+    namespace.object("LibvirtHost", "lab")?.wait("the pool", has_both).await?;
+    host.sh("qemu-io -c 'write -P 7 0 48M' /var/lib/libvirt/images/blank.qcow2").await?;
+    host.log_calls().await?;
+
+    let root =
+        json!({"cloneStrategy": "full-clone", "storagePool": "fast", "baseImagePool": "default"});
+    let build =
+        async |name| namespace.machine(name, json!({"rootDisk": root})).await?.ready().await;
+    try_join_all(["a", "b", "c"].map(build)).await?;
+    let script =
+        format!("sed -nE 's/.* proc={VOLUME_CLONE} type=([01]) .*/\\1/p' /run/calls | xargs");
+    assert_eq!(host.sh(&script).await?, "0 1 0 1 0 1", "each call has its reply before the next");
+    Ok(())
+}
