@@ -46,6 +46,7 @@ pub enum ShutoffReason {
     /// Destroyed, saved, migrated or reverted to a snapshot.
     Stopped,
     Crashed,
+    /// Or a new daemon killed it, as it does one whose start the last daemon died in.
     FailedToStart,
 }
 
@@ -57,8 +58,8 @@ impl Decode for DomainState {
             (4, _) => Self::ShuttingDown,
             (5, 1) => Self::Shutoff(ShutoffReason::Shutdown),
             (5, 2 | 4 | 5 | 7) => Self::Shutoff(ShutoffReason::Stopped),
-            (5, 3 | 8) => Self::Shutoff(ShutoffReason::Crashed),
-            (5, 6) => Self::Shutoff(ShutoffReason::FailedToStart),
+            (5, 3) => Self::Shutoff(ShutoffReason::Crashed),
+            (5, 6 | 8) => Self::Shutoff(ShutoffReason::FailedToStart),
             (5, _) => Self::Shutoff(ShutoffReason::Unknown),
             (6, _) => Self::Crashed,
             (7, _) => Self::Suspended,

@@ -1,10 +1,14 @@
 //! The one connection to a host: libvirt's RPC over SSH.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use caplv_crds::Mode;
-use caplv_libvirt::{Client, Code, Events};
+use caplv_libvirt::xml::VolumeDefinition;
+use caplv_libvirt::{Client, Code, Events, Pool, Volume};
 use tokio::sync::Mutex;
+use weak_table::WeakValueHashMap;
 
 use super::{Fault, Reason};
 use crate::ssh::{self, Channel, ChannelGuard, KeyDirectory, Route, Ssh};
@@ -14,6 +18,8 @@ pub struct Link {
     pub ssh: Ssh,
     /// Held while a managed network is made or removed, since several machines share it.
     pub network_changes: Mutex<()>,
+    /// By the names of the two pools.
+    clones: parking_lot::Mutex<WeakValueHashMap<BTreeSet<String>, Weak<Mutex<()>>>>,
     pub(super) mode: Mode,
     reclaimed: AtomicBool,
 }
@@ -63,8 +69,8 @@ impl Link {
         match Client::open(reader, writer, &driver(mode)).await {
             Ok((libvirt, events)) => {
                 libvirt.subscribe().await.map_err(Error::from)?;
-                let (network_changes, reclaimed) = Default::default();
-                Ok((Self { libvirt, ssh, network_changes, mode, reclaimed }, events))
+                let (network_changes, clones, reclaimed) = Default::default();
+                Ok((Self { libvirt, ssh, network_changes, clones, mode, reclaimed }, events))
             }
             Err(error) => Err(explain_refusal(&error, &ssh.complaints().await, &route.target.user)),
         }
@@ -75,6 +81,24 @@ impl Link {
         let (libvirt, _) =
             Client::open(reader, writer, &driver(self.mode)).await.map_err(Error::SideChannel)?;
         Ok(SideChannel { libvirt, _guard: guard })
+    }
+
+    /// Clones between the same two pools take turns. libvirt locks the pools in one order as a
+    /// clone begins and in the other as it ends, so two at once can hang the daemon.
+    pub async fn clone_volume(
+        &self,
+        pool: &Pool,
+        volume: &VolumeDefinition,
+        source: &Volume,
+    ) -> Result<(), Error> {
+        let pools = BTreeSet::from([pool.name.clone(), source.pool.clone()]);
+        let turns = match pools.len() {
+            1 => Arc::default(),
+            _ => self.clones.lock().entry(pools).or_insert_with(Arc::default),
+        };
+        let _turn = turns.lock().await;
+        let side = self.side_channel().await?;
+        side.libvirt.clone_volume(pool, volume, source).await.map_err(Error::SideChannel)
     }
 
     /// Whether the host's owner has taken it back, or an event has just hinted at that.

@@ -47,6 +47,9 @@ use crate::watch::{Cache, Interests, Key, Next, Reconciler, Topic};
 const HOLD: Duration = Duration::from_secs(600);
 /// A connection that lasted this long was sound, so the next starts its back-off afresh.
 const SOUND_AFTER: Duration = Duration::from_secs(10);
+/// libvirt gives a silent client up at most this much later than we do. Until then a call that is
+/// stuck in the network can still take effect, and nothing seen on the host would hold.
+const LATE_CALLS: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct HostReconciler {
@@ -231,14 +234,16 @@ impl HostReconciler {
 
     /// Machines hear nothing until reconnecting has failed: a daemon's restart is no outage.
     fn lose(&mut self, held: &Held) {
-        tracing::info!(
-            cause = held.link.libvirt.ended().map(ToString::to_string),
-            "lost the connection"
-        );
+        let cause = held.link.libvirt.ended();
+        tracing::info!(cause = cause.map(ToString::to_string), "lost the connection");
         if held.since.elapsed() > SOUND_AFTER {
             self.backoff = Backoff::default();
         }
-        (self.published, self.next_check) = (None, Some(self.backoff.fail()));
+        let mut retry = self.backoff.fail();
+        if matches!(cause, Some(caplv_libvirt::Error::Timeout(_))) {
+            retry = retry.max(Instant::now() + LATE_CALLS);
+        }
+        (self.published, self.next_check) = (None, Some(retry));
     }
 
     async fn check(&mut self, pass: &mut Pass<'_>, valid: &ValidHost) -> kube::Result<()> {

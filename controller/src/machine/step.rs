@@ -123,11 +123,7 @@ impl Step {
                 created?
             }
             Self::CloneVolume(pool, volume, source) => {
-                let side = link.side_channel().await?;
-                side.libvirt
-                    .clone_volume(pool, volume, source)
-                    .await
-                    .map_err(host::Error::SideChannel)?;
+                link.clone_volume(pool, volume, source).await?
             }
             Self::WriteVolume { pool, name, content } => {
                 // Reserving the space makes a full pool fail here. In the upload it can crash the daemon.

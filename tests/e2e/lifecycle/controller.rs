@@ -36,6 +36,8 @@ async fn no_ssh_outlives_the_controller_and_no_key_outlives_the_login() -> Resul
 async fn a_restart_writes_nothing_to_a_settled_machine() -> Result<()> {
     let (namespace, _host) = lab().await?;
     let settled = running(&namespace, "settled", json!({})).await?;
+    // This may come in a write of its own.
+    settled.reason("NodeLinked", "WaitingForKubeconfig").await?;
     let version = settled.get().await?["metadata"]["resourceVersion"].take();
     namespace.controller.start().await?;
     running(&namespace, "later", json!({})).await?;
