@@ -93,8 +93,10 @@ impl Order {
         if rng.u8(..100) < 30 {
             order.bootstrap = ignition.to_string();
         }
+        // The earliest deletions meet the placement.
+        let within_ms = if number.is_multiple_of(2) { 50 } else { 3000 };
         match rng.u8(..100) {
-            ..20 => order.fate = Fate::DeletedAfter(Duration::from_millis(rng.u64(..3000))),
+            ..20 => order.fate = Fate::DeletedAfter(Duration::from_millis(rng.u64(..within_ms))),
             // A parser's complaint is the likeliest way for a secret to get out.
             20..22 => {
                 order.bootstrap = ignition.to_string().trim_end_matches('}').into();
