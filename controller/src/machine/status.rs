@@ -69,6 +69,8 @@ impl Pass<'_> {
     pub(super) fn report_domain(&mut self, footprint: &Footprint, domain: Option<&Domain>) {
         self.status.domain_state = domain.map(|domain| state_name(domain.state).into());
         let Some(domain) = domain else { return };
+        // Set again, since writing the providerID has raised the generation.
+        self.report(HOST_REACHABLE, true, "Connected", "");
         self.report(BOOTSTRAP_DATA_READY, true, "Available", "");
         self.report(ARTIFACTS_CREATED, true, "Created", "");
         // Older libvirt names the file only while the domain runs.

@@ -1,7 +1,7 @@
 //! The controller as a process.
 
 use caplv_lab::controller::Controller;
-use caplv_lab::machine::machine_manifest;
+use caplv_lab::machine::{EMPTY_CLOUD_CONFIG, machine_manifest};
 use caplv_lab::namespace::manifest;
 use caplv_lab::object::CAPLV;
 use caplv_lab::prelude::*;
@@ -35,10 +35,13 @@ async fn no_ssh_outlives_the_controller_and_no_key_outlives_the_login() -> Resul
 #[tokio::test]
 async fn a_restart_writes_nothing_to_a_settled_machine() -> Result<()> {
     let (namespace, _host) = lab().await?;
-    let settled = running(&namespace, "settled", json!({})).await?;
-    // This may come in a write of its own.
-    settled.reason("NodeLinked", "WaitingForKubeconfig").await?;
-    let version = settled.get().await?["metadata"]["resourceVersion"].take();
+    let settled = namespace.ownerless_machine("settled", json!({})).await?;
+    let mut watch = settled.watch();
+    watch.until("its creation", Value::is_object).await?;
+    settled.adopt_with(EMPTY_CLOUD_CONFIG).await?;
+    // The first version that is ready must be the last.
+    let mut ready = watch.until("Ready", |machine| machine["status"]["ready"] == true).await?;
+    let version = ready["metadata"]["resourceVersion"].take();
     namespace.controller.start().await?;
     running(&namespace, "later", json!({})).await?;
     assert_eq!(settled.get().await?["metadata"]["resourceVersion"], version);
