@@ -97,6 +97,9 @@ impl Link {
             _ => self.clones.lock().entry(pools).or_insert_with(Arc::default),
         };
         let _turn = turns.lock().await;
+        if let Some(cause) = self.libvirt.ended() {
+            return Err(cause.clone().into());
+        }
         let side = self.side_channel().await?;
         side.libvirt.clone_volume(pool, volume, source).await.map_err(Error::SideChannel)
     }

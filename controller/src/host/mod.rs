@@ -58,6 +58,8 @@ pub struct HostReconciler {
     held: Option<Held>,
     /// `None` is at once.
     next_check: Next,
+    /// No login comes before this. See [`LATE_CALLS`].
+    quiet_until: Next,
     backoff: Backoff,
     /// `None` for an idle host, which gets no traffic.
     hold_until: Next,
@@ -191,7 +193,7 @@ impl HostReconciler {
                 }
             }
         }
-        if self.next_check.is_none_or(|due| due <= Instant::now()) {
+        if self.check_due().is_none_or(|due| due <= Instant::now()) {
             let (logins, was_unreachable) = (&pass.context.logins, pass.was_unreachable());
             let connected = self.held.is_some();
             let check = Box::pin(self.check(pass, valid));
@@ -204,7 +206,17 @@ impl HostReconciler {
         if self.held.is_none() {
             pass.report_resting();
         }
-        Ok(self.next_check.min(Some(hold_until)))
+        Ok(self.check_due().min(Some(hold_until)))
+    }
+
+    fn check_due(&self) -> Next {
+        self.next_check.max(self.quiet_until)
+    }
+
+    fn outwait_late_calls(&mut self, link: &Link) {
+        if let Some(caplv_libvirt::Error::Timeout(_)) = link.libvirt.ended() {
+            self.quiet_until = Some(Instant::now() + LATE_CALLS);
+        }
     }
 
     /// Whether the spec or a key has changed since the host was last checked.
@@ -239,11 +251,8 @@ impl HostReconciler {
         if held.since.elapsed() > SOUND_AFTER {
             self.backoff = Backoff::default();
         }
-        let mut retry = self.backoff.fail();
-        if matches!(cause, Some(caplv_libvirt::Error::Timeout(_))) {
-            retry = retry.max(Instant::now() + LATE_CALLS);
-        }
-        (self.published, self.next_check) = (None, Some(retry));
+        self.outwait_late_calls(&held.link);
+        (self.published, self.next_check) = (None, Some(self.backoff.fail()));
     }
 
     async fn check(&mut self, pass: &mut Pass<'_>, valid: &ValidHost) -> kube::Result<()> {
@@ -279,7 +288,8 @@ impl HostReconciler {
                 Held { events: EventPump::start(events, &link, pass), link, since: Instant::now() }
             }
         };
-        let probe = probe::probe(&held.link, valid, &pass.tenants()).await?;
+        let probe = probe::probe(&held.link, valid, &pass.tenants()).await;
+        let probe = probe.inspect_err(|_| self.outwait_late_calls(&held.link))?;
         let facts = probe.facts.clone().map(Arc::new);
         pass.report_probe(probe, valid);
         Ok(Connection::Up { link: self.held.insert(held).link.clone(), facts })

@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 """Stands before virt-ssh-helper. At the first request to define a domain, the link falls silent
 for longer than the controller waits and for less than libvirt does. Then that request arrives."""
+import contextlib
 import os
 import struct
 import subprocess
@@ -33,8 +34,10 @@ def main() -> None:
             silent.set()
             HELD.touch()
             time.sleep(SILENCE_SECONDS)
-        helper.stdin.write(packet)
-        helper.stdin.flush()
+        # On a slow machine, libvirt may have hung up first.
+        with contextlib.suppress(BrokenPipeError):
+            helper.stdin.write(packet)
+            helper.stdin.flush()
     if silent.is_set():
         time.sleep(2)
         DELIVERED.touch()

@@ -10,10 +10,14 @@ use crate::machine::footprint::Home;
 use crate::machine::observe::{Domain, Site};
 use crate::machine::step::{Plan, Step};
 
-/// Whether the guest has run, and so may have spent its join token.
+/// Whether the guest has run, and so may have spent its join token. Autostart follows only a start.
 pub fn has_started(domain: &Domain) -> bool {
     use ShutoffReason::{FailedToStart, Unknown};
-    !matches!(domain.state, DomainState::Shutoff(Unknown | FailedToStart) | DomainState::Starting)
+    match domain.state {
+        DomainState::Shutoff(Unknown | FailedToStart) => domain.autostart,
+        DomainState::Starting => false,
+        _ => true,
+    }
 }
 
 /// Autostart comes last, or a reboot would start a domain whose first start had failed.
