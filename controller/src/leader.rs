@@ -10,6 +10,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::context::Context;
+use crate::identity::derived_uuid;
 use crate::{Error, Options};
 
 const LEASE_SECONDS: u64 = 15;
@@ -31,7 +32,7 @@ fn lease_name(options: &Options) -> String {
         (None, None) => "caplv-controller".into(),
         _ => {
             let scope = [namespace, watch_filter].map(|part| part.as_deref().unwrap_or_default());
-            format!("caplv-controller-{}", crate::identity::derived_uuid(&scope).simple())
+            format!("caplv-controller-{}", derived_uuid(&scope).simple())
         }
     }
 }

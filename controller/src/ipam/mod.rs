@@ -19,6 +19,7 @@ use crate::api::is_deleting;
 use crate::condition::{self, READY};
 use crate::context::Context;
 use crate::identity::derived_uuid;
+use crate::text::shorten;
 use crate::watch::{Interests, Key, Topic};
 
 /// Leaves room for the rest of a claim's name, and for a provider's own suffix.
@@ -26,7 +27,7 @@ const READABLE_LENGTH: usize = 160;
 
 /// `identity` tells the holder from an earlier one of its name, whose claim may still be there.
 pub fn claim_key(holder: &Key, purpose: &str, identity: &str) -> Key {
-    let readable = crate::text::shorten(&holder.name, READABLE_LENGTH);
+    let readable = shorten(&holder.name, READABLE_LENGTH);
     let readable = readable.trim_end_matches(['.', '-']);
     let (mark, ..) = derived_uuid(&[&holder.name, identity]).as_fields();
     holder.sibling(&format!("{readable}-{purpose}-{mark:08x}"))

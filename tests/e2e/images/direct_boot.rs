@@ -39,6 +39,14 @@ async fn reboot_until(
     .await
 }
 
+/// Pins one file of the cluster's source, by this field of this member.
+async fn a_wrong_digest_is_refused(lab: &Lab, member: &str, field: &str) -> Result<()> {
+    let spec = json!({"bootArtifacts": {"source": {member: {field: "ab".repeat(32)}}}});
+    lab.namespace.object("LibvirtCluster", "lab")?.patch(json!({"spec": spec})).await?;
+    let machine = lab.machine("pinned", "blank.qcow2").await?;
+    machine.reason("Ready", "ImageDigestMismatch").await.map(drop)
+}
+
 #[tokio::test]
 async fn the_first_reboot_comes_up_from_the_disk_even_if_nobody_saw_it() -> Result<()> {
     let lab = Lab::new().await?;
@@ -96,16 +104,7 @@ async fn a_first_boot_that_the_owner_shuts_down_stays_off() -> Result<()> {
     machine.wait("the stop to be accepted", verdict).await?;
     assert_eq!(lab.host.virsh(&format!("domstate {}", machine.domain_name())).await?, "shut off");
 
-    let source = json!({"s3": {"kernelSHA256": "ab".repeat(32)}});
-    lab.namespace
-        .object("LibvirtCluster", "lab")?
-        .patch(json!({"spec": {"bootArtifacts": {"source": source}}}))
-        .await?;
-    lab.machine("pinned", "blank.qcow2")
-        .await?
-        .reason("Ready", "ImageDigestMismatch")
-        .await
-        .map(drop)
+    a_wrong_digest_is_refused(&lab, "s3", "kernelSHA256").await
 }
 
 #[tokio::test]
@@ -147,14 +146,5 @@ async fn layers_are_found_by_title_once_the_account_can_write_their_folder() -> 
         assert_eq!(digest(&lab.host.path(&format!("/srv/boot/{wanted}/{name}"))?).await?, wanted);
     }
 
-    let source = json!({"oci": {"initramfsSHA256": "ab".repeat(32)}});
-    lab.namespace
-        .object("LibvirtCluster", "lab")?
-        .patch(json!({"spec": {"bootArtifacts": {"source": source}}}))
-        .await?;
-    lab.machine("pinned", "blank.qcow2")
-        .await?
-        .reason("Ready", "ImageDigestMismatch")
-        .await
-        .map(drop)
+    a_wrong_digest_is_refused(&lab, "oci", "initramfsSHA256").await
 }
